@@ -1,0 +1,101 @@
+"""The reference evaluator: what a model means. It reads the IR itself and no view of it."""
+
+from __future__ import annotations
+
+from functools import reduce
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treegen.ir.conditions import Condition, Cut, Test, fold
+from treegen.ir.floats import Bools, Floats, Ints, round_nearest
+from treegen.ir.links import LINKS
+from treegen.ir.rows import Rows
+from treegen.ir.tree import LEAF, SIDE, Tree
+
+if TYPE_CHECKING:
+    from treegen.ir.model import Model
+
+
+def as_compared(model: Model, rows: Rows) -> Floats:
+    """The rows with their numbers, but not their category codes, in the model's precision."""
+    is_number = [feature.categories is None for feature in model.features]
+    return np.where(is_number, round_nearest(rows, model.precision), rows)
+
+
+def holds(model: Model, condition: Condition, compared: Floats) -> Bools:
+    """The condition's answer for each row of `as_compared`."""
+
+    def of_test(test: Test) -> Bools:
+        values = compared[:, test.feature]
+        if isinstance(test, Cut):
+            inside = values <= test.threshold
+        else:
+            inside = np.isin(values, model.features[test.feature].codes[list(test.members)])
+        return np.where(np.isnan(values), test.missing, inside != test.negated)
+
+    return fold(
+        condition,
+        of_test,
+        lambda word, terms: reduce(np.logical_and if word == "and" else np.logical_or, terms),
+    )
+
+
+def leaves(model: Model, rows: Rows) -> Ints:
+    """The leaf that each row reaches in each tree: [rows, trees]."""
+    compared = as_compared(model, rows)
+    found = np.empty((len(rows), len(model.trees)), np.int32, order="F")
+    for number, tree in enumerate(model.trees):
+        found[:, number] = tree.leaf_number[final_nodes(model, tree, compared)]
+    return found
+
+
+def final_nodes(model: Model, tree: Tree, compared: Floats) -> Ints:
+    """Move all rows down one level at a time until each rests at a leaf."""
+    nodes = np.zeros(len(compared), np.int32)
+    moving = np.arange(len(compared))
+    while len(moving := moving[tree.feature[nodes[moving]] != LEAF]):
+        at = nodes[moving]
+        features = tree.feature[at]
+        values = compared[moving, features.clip(min=0)]
+        answers = np.where(np.isnan(values), tree.missing[at], values <= tree.threshold[at])
+        for group in _grouped_by(at, np.flatnonzero(features == SIDE)):
+            condition = tree.side_table[int(at[group[0]])]
+            answers[group] = holds(model, condition, compared[moving[group]])
+        nodes[moving] = np.where(answers, at + 1, tree.false_child[at])
+    return nodes
+
+
+def _grouped_by(keys: Ints, indices: NDArray[np.intp]) -> list[NDArray[np.intp]]:
+    ordered = indices[np.argsort(keys[indices], kind="stable")]
+    return np.split(ordered, np.flatnonzero(np.diff(keys[ordered])) + 1) if len(ordered) else []
+
+
+def raw_scores(model: Model, reached: Ints) -> Floats:
+    """The raw scores of rows that reached these leaves: [rows, scores]."""
+    raw = np.tile(np.array(model.base), (len(reached), 1))
+    for number, tree in enumerate(model.trees):
+        raw[:, tree.score_columns] += tree.leaves.scores[reached[:, number]]
+    return np.asarray(raw / model.divisor)
+
+
+def outputs(model: Model, raw: Floats) -> Floats:
+    """Class probabilities, or a regression's values: [rows, outputs]."""
+    with np.errstate(over="ignore"):
+        linked = LINKS[model.link](model.scale * raw)
+    return linked if model.cutoff is None else np.hstack([1 - linked, linked])
+
+
+def class_positions(model: Model, raw: Floats) -> NDArray[np.intp]:
+    """Labels come from the raw scores, so that no rounding in a link can change one."""
+    if model.cutoff is None:
+        return np.asarray(raw.argmax(axis=1))
+    return (raw[:, 0] > model.cutoff).astype(np.intp)
+
+
+def predictions(model: Model, raw: Floats) -> NDArray[Any]:
+    if model.classes is not None:
+        return model.class_array[class_positions(model, raw)]
+    values = outputs(model, raw)
+    return values[:, 0] if model.n_outputs == 1 else values

@@ -1,0 +1,17 @@
+"""How large a model may be. Readers check before they allocate; docs/limits.md lists them."""
+
+from treegen.ir.errors import TreegenError
+
+MAX_MODEL_FILE_BYTES = 1 << 30
+MAX_NODES = 50_000_000
+MAX_LEAF_SCORES = 250_000_000  # leaves x scores a leaf, which are stored densely
+MAX_FEATURES = 1_000_000
+MAX_OUTPUTS = 100_000
+MAX_NESTING = 4_000  # `if` inside `if`; an `elif` chain does not nest
+MAX_CONDITION_DEPTH = 50  # brackets; CPython stops at 200 and clang at 256
+MAX_CONDITION_TESTS = 5_000
+
+
+def check_limit(count: int, limit: int, what: str) -> None:
+    if count > limit:
+        raise TreegenError(f"{what}: {count:,} is past treegen's limit of {limit:,}")
