@@ -1,0 +1,27 @@
+import numpy as np
+import pytest
+
+from support.hazards import HAZARDS
+from support.random_models import random_model, random_rows
+from treegen.ir import evaluate
+from treegen.ir.walker import Walker
+
+
+def assert_walker_is_the_reference(model):
+    wide = random_rows(model)
+    with np.errstate(over="ignore"):
+        narrow = wide.astype(np.float32)
+    for rows in (wide, narrow):
+        leaves = evaluate.leaves(model, rows)
+        assert np.array_equal(Walker(model).leaves(rows), leaves)
+        assert np.array_equal(Walker(model).raw_scores(rows), evaluate.raw_scores(model, leaves))
+
+
+def test_random_models():
+    for seed in range(200):
+        assert_walker_is_the_reference(random_model(seed))
+
+
+@pytest.mark.parametrize("name", HAZARDS)
+def test_hazards(name):
+    assert_walker_is_the_reference(HAZARDS[name]())

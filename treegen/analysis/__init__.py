@@ -1,0 +1,1 @@
+"""Questions about a model, and edits to it."""

@@ -1,0 +1,51 @@
+"""The `treegen` command: finds the subcommand, and turns errors into messages."""
+
+import warnings
+from importlib import import_module
+from typing import Any
+
+import click
+
+from treegen import TreegenError, TreegenWarning, __version__
+
+# In the order of a model's life. Each is a module here with a `command`.
+_COMMANDS = (
+    *("train", "rank", "show", "eval", "predict", "explain"),
+    *("check", "fmt", "diff", "refit", "export", "verify", "bench"),
+)
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return import_module(f"treegen.cli.{cmd_name}").command if cmd_name in _COMMANDS else None
+
+    def invoke(self, ctx: click.Context) -> Any:
+        with warnings.catch_warnings():
+            warnings.simplefilter("always", TreegenWarning)
+            warnings.showwarning = _show_warning
+            try:
+                return super().invoke(ctx)
+            except TreegenError as error:
+                click.echo(error, err=True)
+                ctx.exit(2)
+
+
+def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+    click.echo(f"warning: {message}", err=True)
+
+
+@click.group(
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(__version__, prog_name="treegen", message="%(prog)s %(version)s")
+def main() -> None:
+    """Decision trees as source code: train or import one, edit it as text, export it exactly.
+
+    \b
+    treegen train data.csv -o model.tree
+    treegen export model.tree -o model.hpp -o model.py -o model.onnx --verify
+    """

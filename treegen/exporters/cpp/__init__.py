@@ -1,0 +1,1 @@
+"""The C++17 header, in each of its styles."""

@@ -1,0 +1,88 @@
+"""The table of targets, and `export`."""
+
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from treegen.exporters.rendering import Rendered
+from treegen.files import PathLike, write_files
+from treegen.ir import Model, TreegenError
+from treegen.ir.errors import did_you_mean
+
+# Each is `function(model, *, option=default, ...) -> Rendered`; its keywords are its options.
+_RENDERERS = {
+    ".tree": "text:render",
+    ".hpp": "cpp.header:render",
+    ".cpp": "cpp.header:render_with_main",
+    ".h": "c99.header:render",
+    ".py": "python:render",
+    ".onnx": "onnx.graph:render",
+    ".dot": "picture:render_dot",
+    ".svg": "picture:render_svg",
+}
+
+
+def export(model: Model, *paths: PathLike, **options: Any) -> list[str]:
+    """Write the model to each path, in the format that its suffix names: all files or none.
+
+    Each option goes to the targets that take it. Returns the targets' notes, such as the size of
+    firmware tables or the error bound of a lossy option.
+    """
+    rendered = render_all(model, [Path(path) for path in paths], options)
+    write_files({path: each.content for path, each in rendered.items()})
+    return [f"{path}: {note}" for path, each in rendered.items() for note in each.notes]
+
+
+def render_all(
+    model: Model, paths: Sequence[Path], options: Mapping[str, Any]
+) -> dict[Path, Rendered]:
+    if not isinstance(model, Model):
+        raise TreegenError(
+            f"expected a treegen model, not a {type(model).__name__}: "
+            "make one with treegen.train, treegen.load or treegen.convert"
+        )
+    given = {option: value for option, value in options.items() if value is not None}
+    if given.pop("simplify", False):
+        from treegen.analysis.simplify import simplify
+
+        model = simplify(model)
+    check_request(paths, given)
+    rendered = {}
+    for path in paths:
+        wanted = {"name": path.stem, **given}
+        taken = {option: wanted[option] for option in options_of(path) if option in wanted}
+        try:
+            rendered[path] = _renderer(path)(model, **taken)
+        except TreegenError as error:
+            raise TreegenError(f"{path}: {error}") from None
+    return rendered
+
+
+def check_request(paths: Sequence[Path], options: Mapping[str, Any]) -> None:
+    """Refuse an unknown suffix, and an option that would have no effect."""
+    if not paths:
+        raise TreegenError("name at least one file to write")
+    known = {"name", "simplify"}.union(*map(options_of, paths))
+    for option, value in options.items():
+        if value is not None and option not in known:
+            names = ", ".join(path.name for path in paths)
+            hint = did_you_mean(option, known)
+            raise TreegenError(f"the option {option!r} does not apply to {names}.{hint}")
+
+
+def options_of(path: Path) -> list[str]:
+    return list(inspect.signature(_renderer(path)).parameters)[1:]
+
+
+def _renderer(path: Path) -> Callable[..., Rendered]:
+    if path.suffix.lower() not in _RENDERERS:
+        raise TreegenError(
+            f"{path}: the suffix picks the format, and must be one of {', '.join(_RENDERERS)}"
+        )
+    module, function = _RENDERERS[path.suffix.lower()].split(":")
+    renderer: Callable[..., Rendered] = getattr(
+        import_module(f"treegen.exporters.{module}"), function
+    )
+    return renderer

@@ -1,0 +1,1 @@
+"""Runs exported files and compares them with the reference evaluator."""
