@@ -1,0 +1,1 @@
+"""Models that other libraries trained: one module a source."""
