@@ -1,0 +1,95 @@
+"""Sets of inputs that limit each feature on its own. `regions` builds its search on them."""
+
+import math
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from treegen.ir.conditions import Condition, Cut, Member, Test, combine, is_missing
+from treegen.ir.features import Feature
+
+
+class Span(NamedTuple):
+    """The numbers with `above < x <= upto`, and NaN if `missing`."""
+
+    above: float | None = None  # None lets -inf in
+    upto: float = math.inf
+    missing: bool = True
+
+    @property
+    def has_numbers(self) -> bool:
+        return self.above is None or self.above < self.upto
+
+
+class Choice(NamedTuple):
+    """Some categories. `bits` holds a bit for each position in the feature's list."""
+
+    bits: int
+    unseen: bool = True
+    missing: bool = True
+
+    @property
+    def positions(self) -> tuple[int, ...]:
+        packed = self.bits.to_bytes(self.bits.bit_length() // 8 + 1, "little")
+        unpacked = np.unpackbits(np.frombuffer(packed, np.uint8), bitorder="little")
+        return tuple(np.flatnonzero(unpacked).tolist())
+
+
+Values = Span | Choice
+Box = Mapping[int, Values]  # by feature; one that is absent may take any value
+
+_ANY_NUMBER = Span()
+
+
+def values_in(features: Sequence[Feature], box: Box, feature: int) -> Values:
+    if feature in box:
+        return box[feature]
+    categories = features[feature].categories
+    return _ANY_NUMBER if categories is None else Choice((1 << len(categories)) - 1)
+
+
+def narrowed(values: Values, test: Test, answer: bool) -> Values | None:
+    """Those of the values for which the test gives this answer, or None if there are none."""
+    missing = values.missing and test.missing == answer
+    inside = answer != test.negated
+    if isinstance(values, Choice):
+        assert isinstance(test, Member)
+        members = _bits_of(test.members)
+        bits, unseen = values.bits & (members if inside else ~members), values.unseen and not inside
+        return Choice(bits, unseen, missing) if bits or unseen or missing else None
+    assert isinstance(test, Cut)
+    above, upto = values.above, values.upto
+    if inside:
+        upto = min(upto, test.threshold)
+    elif above is None or above < test.threshold:
+        above = test.threshold
+    return Span(above, upto, missing) if above is None or above < upto or missing else None
+
+
+@lru_cache(maxsize=4096)
+def _bits_of(members: tuple[int, ...]) -> int:
+    if len(members) < 64:
+        return sum(1 << member for member in members)
+    present = np.bincount(members).astype(np.bool_)
+    return int.from_bytes(np.packbits(present, bitorder="little").tobytes(), "little")
+
+
+def condition_of(features: Sequence[Feature], feature: int, values: Values) -> Condition | None:
+    """The shortest condition that holds for exactly these values; None if they are all of them."""
+    if values == values_in(features, {}, feature):
+        return None
+    if isinstance(values, Choice):
+        if values.unseen:
+            everything = (1 << len(features[feature].codes)) - 1
+            return Member(feature, Choice(everything ^ values.bits).positions, True, values.missing)
+        return Member(feature, values.positions, False, values.missing)
+    missing = is_missing(feature, categorical=False)
+    if not values.has_numbers:
+        return missing
+    bounds = [] if values.above is None else [Cut(feature, values.above, negated=True)]
+    if values.upto < math.inf or not bounds:
+        bounds.append(Cut(feature, values.upto))
+    present = combine("and", bounds)
+    return combine("or", [present, missing]) if values.missing else present

@@ -1,0 +1,214 @@
+"""The one search behind `verify`, `check`, `diff` and `simplify`: can any input get here?
+
+A region is a box and the `or` conditions that must hold in it. Without such conditions the box is
+the answer. With them the question is as hard as SAT, so the search (DPLL over the tests) has a
+budget, and past it the region is left undecided.
+
+    search = Search(model.features)
+    for visit in search.walk(tree): ...
+    smaller = search.restrict(EVERYWHERE, condition, True)
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from treegen.ir.boxes import Box, condition_of, narrowed, values_in
+from treegen.ir.conditions import (
+    Compound,
+    Condition,
+    Connective,
+    Test,
+    combine,
+    fold,
+    opposite,
+    terms_of,
+)
+from treegen.ir.features import Feature
+from treegen.ir.tree import LEAF, Tree
+
+# In tests looked at, of which a second holds about half a million.
+QUESTION_BUDGET = 200_000
+TOTAL_BUDGET = 5_000_000
+
+
+class Region(NamedTuple):
+    """Inputs that are not proven absent."""
+
+    box: Box
+    pending: tuple[Compound, ...]  # these hold too
+    witness: Box | None  # a part of `box` in which they all do; None if the budget ran out
+
+    @property
+    def is_undecided(self) -> bool:
+        return self.witness is None
+
+
+EVERYWHERE = Region({}, (), {})
+
+
+class Visit(NamedTuple):
+    """A node that is not proven unreachable. A side is None where no input takes it."""
+
+    node: int
+    region: Region
+    on_true: Region | None  # both are None at a leaf
+    on_false: Region | None
+
+
+class _Open(NamedTuple):
+    """A condition that a box does not settle."""
+
+    forced: list[Test]  # these must hold if it is to
+    tests: list[Test]  # these may still matter
+
+
+class _OutOfBudget(Exception):
+    pass
+
+
+class Search:
+    def __init__(self, features: Sequence[Feature], budget: int = TOTAL_BUDGET) -> None:
+        self._features = features
+        self._budget = budget
+
+    def walk(self, tree: Tree) -> Iterator[Visit]:
+        """Visit the nodes in order, leaving out the subtrees that no input reaches."""
+        waiting = [(0, EVERYWHERE)]
+        while waiting:
+            node, region = waiting.pop()
+            if tree.feature[node] == LEAF:
+                yield Visit(node, region, None, None)
+                continue
+            on_true, on_false = self.split(region, tree.condition(node))
+            yield Visit(node, region, on_true, on_false)
+            if on_false is not None:
+                waiting.append((int(tree.false_child[node]), on_false))
+            if on_true is not None:
+                waiting.append((node + 1, on_true))
+
+    def split(self, region: Region, condition: Condition) -> tuple[Region | None, Region | None]:
+        return self.restrict(region, condition, True), self.restrict(region, condition, False)
+
+    def restrict(self, region: Region, condition: Condition, answer: bool) -> Region | None:
+        """The part of the region where the condition gives this answer; None if there is none."""
+        if not region.pending and not isinstance(condition, Compound):
+            box = self._narrow(region.box, [condition], answer)
+            return None if box is None else Region(box, (), box)
+        wanted = condition if answer else opposite(condition)
+        terms = [wanted]
+        if isinstance(wanted, Compound) and terms_of(wanted)[0] == "and":
+            terms = terms_of(wanted)[1]
+        box = self._narrow(region.box, [term for term in terms if not isinstance(term, Compound)])
+        if box is None:
+            return None
+        pending = (*region.pending, *(term for term in terms if isinstance(term, Compound)))
+        try:
+            # The old witness satisfies all but the new condition, and mostly has room for it.
+            witness = None if region.witness is None else self._solve(region.witness, terms)
+            if witness is None:
+                witness = self._solve(box, pending)
+        except _OutOfBudget:
+            return Region(box, pending, None)
+        return None if witness is None else Region(box, pending, witness)
+
+    def describe(self, region: Region) -> Condition | None:
+        """The region as one condition, with one clause for each feature; None for everywhere."""
+        box, pending = region.box, list(region.pending)
+        while True:
+            remainders = [self._remainder(box, compound) for compound in pending]
+            pending = [each for each in remainders if isinstance(each, Compound)]
+            tests = [each for each in remainders if not isinstance(each, bool | Compound)]
+            smaller = self._narrow(box, tests)
+            if (
+                False in remainders or smaller is None
+            ):  # an undecided region that is empty after all
+                box, pending = region.box, list(region.pending)
+                break
+            box = smaller
+            if not tests:
+                break
+        clauses = [condition_of(self._features, *limit) for limit in box.items()]
+        parts = [clause for clause in (*clauses, *dict.fromkeys(pending)) if clause is not None]
+        return combine("and", parts) if parts else None
+
+    def _remainder(self, box: Box, condition: Condition) -> Condition | bool:
+        def of_test(test: Test) -> Condition | bool:
+            answer = self._answer(box, test)
+            return test if answer is None else answer
+
+        def join(connective: Connective, terms: list[Condition | bool]) -> Condition | bool:
+            decisive = connective == "or"
+            if decisive in terms:
+                return decisive
+            left = [term for term in terms if not isinstance(term, bool)]
+            return combine(connective, left) if left else not decisive
+
+        return fold(condition, of_test, join)
+
+    def _narrow(self, box: Box, tests: Sequence[Test], answer: bool = True) -> Box | None:
+        smaller = dict(box)
+        for test in tests:
+            values = narrowed(values_in(self._features, smaller, test.feature), test, answer)
+            if values is None:
+                return None
+            smaller[test.feature] = values
+        return smaller
+
+    def _answer(self, box: Box, test: Test) -> bool | None:
+        values = values_in(self._features, box, test.feature)
+        if narrowed(values, test, True) is None:
+            return False
+        return True if narrowed(values, test, False) is None else None
+
+    def _solve(self, box: Box, conditions: Sequence[Condition]) -> Box | None:
+        """A part of the box in which all the conditions hold."""
+        floor = max(0, self._budget - QUESTION_BUDGET)
+        waiting: list[tuple[Box | None, Sequence[Condition]]] = [(box, conditions)]
+        while waiting:
+            attempt, conditions = waiting.pop()
+            if attempt is None:
+                continue
+            if conditions and self._budget <= floor:
+                raise _OutOfBudget
+            unsettled = self._unsettled(attempt, conditions)
+            if unsettled is None:
+                continue
+            if not unsettled:
+                return attempt
+            conditions = [condition for condition, _ in unsettled]
+            if forced := [test for _, state in unsettled for test in state.forced]:
+                waiting.append((self._narrow(attempt, forced), conditions))
+                continue
+            guess = min((state.tests for _, state in unsettled), key=len)[:1]
+            waiting += [(self._narrow(attempt, guess, each), conditions) for each in (False, True)]
+        return None
+
+    def _unsettled(
+        self, box: Box, conditions: Sequence[Condition]
+    ) -> list[tuple[Condition, _Open]] | None:
+        """The conditions that hold in only a part of the box, or None if one holds nowhere."""
+
+        def of_test(test: Test) -> _Open | bool:
+            self._budget -= 1
+            answer = self._answer(box, test)
+            return _Open([test], [test]) if answer is None else answer
+
+        unsettled = []
+        for condition in conditions:
+            state = fold(condition, of_test, _join_states)
+            if state is False:
+                return None
+            if state is not True:
+                unsettled.append((condition, state))
+        return unsettled
+
+
+def _join_states(connective: Connective, states: list[_Open | bool]) -> _Open | bool:
+    decisive = connective == "or"
+    if decisive in states:
+        return decisive
+    undecided = [state for state in states if not isinstance(state, bool)]
+    if len(undecided) < 2:
+        return undecided[0] if undecided else not decisive
+    forced = [] if connective == "or" else [test for state in undecided for test in state.forced]
+    return _Open(forced, [test for state in undecided for test in state.tests])
