@@ -12,8 +12,13 @@ class TreegenWarning(UserWarning):
     """Input that treegen can use, but that may not be what was meant."""
 
 
+def closest(word: str, choices: Iterable[str]) -> str | None:
+    by_folded = {choice[:200].casefold(): choice for choice in choices}  # difflib is quadratic
+    close = difflib.get_close_matches(word[:200].casefold(), by_folded, n=1)
+    return by_folded[close[0]] if close else None
+
+
 def did_you_mean(word: str, choices: Iterable[str]) -> str:
     """A sentence to append to a message, or nothing when no choice is close."""
-    by_folded = {choice.casefold(): choice for choice in choices}
-    close = difflib.get_close_matches(word.casefold(), by_folded, n=1)
-    return f" Did you mean {by_folded[close[0]]!r}?" if close else ""
+    close = closest(word, choices)
+    return "" if close is None else f" Did you mean {close!r}?"

@@ -10,6 +10,7 @@ MAX_OUTPUTS = 100_000
 MAX_NESTING = 4_000  # `if` inside `if`; an `elif` chain does not nest
 MAX_CONDITION_DEPTH = 50  # brackets; CPython stops at 200 and clang at 256
 MAX_CONDITION_TESTS = 5_000
+MAX_STATEMENT_CHARACTERS = 1 << 24  # of a .tree file; the longest is a list of categories
 
 
 def check_limit(count: int, limit: int, what: str) -> None:

@@ -1,0 +1,102 @@
+"""The condition of an `if` or `elif` -> the IR's."""
+
+from collections.abc import Mapping
+from typing import cast
+
+from treegen.dsl.grammar import kind_of
+from treegen.dsl.problems import Errors
+from treegen.dsl.statements import Statement
+from treegen.dsl.syntax import Branch, Test
+from treegen.dsl.values import Choices
+from treegen.ir import Condition, Feature, Member, TreegenError
+from treegen.ir.conditions import Join, NumberOperator, combine, compare, is_missing, opposite
+from treegen.ir.floats import Precision
+from treegen.ir.limits import MAX_CONDITION_TESTS, check_limit
+from treegen.ir.notation import label_text, name_text
+from treegen.ir.validation import check_condition_size
+
+
+class ConditionReader:
+    def __init__(
+        self, features: Mapping[str, Feature | None], precision: Precision, errors: Errors
+    ) -> None:
+        self._features = list(features.values())
+        self._names = Choices(map(name_text, features), "a feature")
+        self._categories = {
+            number: Choices(map(label_text, each.categories), f"a category of {name_text(name)}")
+            for number, (name, each) in enumerate(features.items())
+            if each and each.categories
+        }
+        self._precision = precision
+        self._errors = errors
+
+    def read(self, statement: Statement, branch: Branch) -> Condition | None:
+        """None if the condition has a mistake, which is then reported."""
+        first = branch.condition[0]
+        if len(branch.condition) == 1 and isinstance(first, Test):
+            return self._test(statement, first)
+        steps = [
+            self._test(statement, step) if isinstance(step, Test) else step
+            for step in branch.condition
+        ]
+        stack: list[Condition] = []
+        try:
+            # `or x is missing` is no test of its own, so the text may have twice as many.
+            tests = sum(not isinstance(step, Join) for step in steps)
+            check_limit(tests // 2, MAX_CONDITION_TESTS, "the tests in a condition")
+            for step in steps:
+                if step is None:
+                    return None
+                if isinstance(step, Join):
+                    stack[-step.count :] = [combine(step.connective, stack[-step.count :])]
+                else:
+                    stack.append(step)
+            if tests > 2:
+                check_condition_size(stack[0])
+        except TreegenError as error:
+            self._errors.add(statement.place(0), f"{error}; split it into several rules")
+            return None
+        return stack[0]
+
+    def _test(self, statement: Statement, test: Test) -> Condition | None:
+        number = self._names.find(statement, test.name, self._errors)
+        if number is None or self._features[number] is None:
+            return None
+        categorical = number in self._categories
+        if test.operator.startswith("is"):
+            missing = is_missing(number, categorical=categorical)
+            return missing if test.operator == "is missing" else opposite(missing)
+        if categorical:
+            return self._member(number, statement, test)
+        return self._comparison(number, statement, test)
+
+    def _comparison(self, feature: int, statement: Statement, test: Test) -> Condition | None:
+        name = statement.tokens[test.name]
+        if test.operator.endswith("in"):
+            message = f"{name} is a number, so it has no categories: use <, <=, >, >=, == or !="
+            self._errors.add(statement.place(test.name + 1), message)
+            return None
+        written = statement.tokens[test.labels[0]]
+        if kind_of(written) != "NUMBER":
+            bare = written.strip('"')
+            remedy = (
+                f"write {bare} without quotes" if kind_of(bare) == "NUMBER" else "give a number"
+            )
+            message = f"{name} is a number and cannot be compared with {written}: {remedy}"
+            self._errors.add(statement.place(test.labels[0]), message)
+            return None
+        operator = cast(NumberOperator, test.operator)
+        return compare(feature, operator, float(written), self._precision)
+
+    def _member(self, feature: int, statement: Statement, test: Test) -> Member | None:
+        if test.operator[0] in "<>":
+            name = statement.tokens[test.name]
+            message = f"{name} has categories, which have no order: use ==, !=, in or not in"
+            self._errors.add(statement.place(test.name + 1), message)
+            return None
+        categories = self._categories[feature]
+        found = {categories.find(statement, token, self._errors) for token in test.labels}
+        members = sorted(member for member in found if member is not None)
+        if len(members) < len(found):
+            return None
+        return Member(feature, tuple(members), negated=test.operator in ("!=", "not in"))

@@ -1,0 +1,182 @@
+"""The statements above the first tree: features, targets and how the trees combine."""
+
+from dataclasses import dataclass, field
+from typing import Any, get_args
+
+from treegen.dsl.problems import Errors, Place
+from treegen.dsl.statements import Statement
+from treegen.dsl.syntax import Declaration, Setting
+from treegen.dsl.values import Choices, finite_at, label_at, name_at
+from treegen.ir import Feature, Label, Leaves, Model, Tree, TreegenError
+from treegen.ir.floats import Precision
+from treegen.ir.limits import MAX_FEATURES, MAX_OUTPUTS, check_limit
+from treegen.ir.links import LINKS
+from treegen.ir.notation import label_text, name_text
+from treegen.ir.validation import check_feature, check_labels
+
+_WORDS = {"precision": get_args(Precision), "combine": ("sum", "mean"), "link": tuple(LINKS)}
+
+
+@dataclass(frozen=True)
+class Outputs:
+    targets: tuple[str, ...]
+    classes: tuple[Label, ...] | None
+    has_cutoff: bool
+    choices: Choices  # the classes, or the targets of a regression
+
+    @property
+    def n_scores(self) -> int:
+        return 1 if self.has_cutoff else len(self.classes or self.targets)
+
+    @property
+    def spellings(self) -> list[str]:
+        return _spellings(self.targets, self.classes)
+
+
+def _spellings(targets: tuple[str, ...], classes: tuple[Label, ...] | None) -> list[str]:
+    return list(map(label_text, classes) if classes else map(name_text, targets))
+
+
+@dataclass
+class _Declared:
+    """The features or the targets. A mistaken one is None, and its uses are not reported too."""
+
+    by_name: dict[str, Feature | None] = field(default_factory=dict)
+    lines: dict[str, int] = field(default_factory=dict)
+
+
+class Header:
+    """Takes the statements in any order, then `close` settles what they mean."""
+
+    def __init__(self, errors: Errors) -> None:
+        self._errors = errors
+        self._declared = {"feature": _Declared(), "target": _Declared()}
+        self._unreadable: set[str] = set()
+        self.settings: dict[str, Statement] = {}
+        self.rules: dict[str, Any] = {}  # as Model's keywords
+
+    @property
+    def features(self) -> dict[str, Feature | None]:
+        return self._declared["feature"].by_name
+
+    @property
+    def feature_lines(self) -> list[int]:
+        return list(self._declared["feature"].lines.values())
+
+    def add(self, keyword: str, statement: Statement) -> None:
+        if isinstance(statement.syntax, Declaration):
+            self._declare(statement, statement.syntax)
+        elif not isinstance(statement.syntax, Setting):
+            self._unreadable.add(keyword)
+            if keyword == "feature" and len(statement.tokens) > 1:
+                self.features.setdefault(statement.tokens[1].strip('"`'), None)
+        elif keyword in self.settings:
+            message = f"line {self.settings[keyword].line} already sets the {keyword}: keep one"
+            self._errors.add(statement.place(0), message)
+        else:
+            self.settings[keyword] = statement
+
+    def _declare(self, statement: Statement, syntax: Declaration) -> None:
+        keyword, errors = statement.tokens[0], self._errors
+        declared = self._declared[keyword]
+        name = name_at(statement, 1, errors)
+        if name is None:
+            self._unreadable.add(keyword)
+        elif name in declared.lines:
+            message = f"line {declared.lines[name]} already declares {name_text(name)}: keep one"
+            errors.add(statement.place(1), message)
+        else:
+            declared.lines[name] = statement.line
+            declared.by_name[name] = self._column(name, statement, syntax)
+
+    def _column(self, name: str, statement: Statement, syntax: Declaration) -> Feature | None:
+        read = [label_at(statement, token, self._errors) for token in syntax.labels or ()]
+        labels = tuple(label for label in read if label is not None)
+        if len(labels) < len(read):
+            return None
+        column = Feature(name, None if syntax.labels is None else labels)
+        at = 1
+        try:
+            check_labels([name], "the name")
+            at = 3
+            if statement.tokens[0] == "feature":
+                check_feature(column)
+            elif column.categories is not None:
+                check_labels(labels, "the classes")
+                check_limit(len(labels), MAX_OUTPUTS, "the number of classes")
+        except TreegenError as error:
+            self._errors.add(statement.place(at, len(statement.tokens) - 1), str(error))
+            return None
+        return column
+
+    def close(self, end: Place) -> Outputs | None:
+        """What the trees may return, or None if a mistake leaves that unknown."""
+        for keyword, limit in (("feature", MAX_FEATURES), ("target", MAX_OUTPUTS)):
+            count = len(self._declared[keyword].by_name)
+            if count > limit:
+                self._errors.stop(
+                    end, f"{count:,} {keyword}s are past treegen's limit of {limit:,}"
+                )
+            if not count and keyword not in self._unreadable:
+                example = f'`{keyword} NAME: number` or `{keyword} NAME: {{"a", "b"}}`'
+                self._errors.add(end, f"no {keyword} is declared: add {example} above the tree")
+        outputs = self._outputs()
+        # The cutoff comes first, since it decides how many scores there are.
+        for keyword in sorted(self.settings, key=lambda keyword: keyword != "cutoff"):
+            rule = self._rule(self.settings[keyword], outputs)
+            if rule and outputs and not self._fits(rule, outputs, self.settings[keyword]):
+                if keyword == "cutoff":
+                    outputs = None
+            else:
+                self.rules |= rule
+        return outputs
+
+    def _outputs(self) -> Outputs | None:
+        declared = self._declared["target"]
+        targets = [target for target in declared.by_name.values() if target]
+        if not targets or len(targets) < len(declared.by_name):
+            return None
+        if len(targets) > 1 and any(target.categories for target in targets):
+            message = "only a regression has several targets: keep one, or make each a `number`"
+            self._errors.add(Place(declared.lines[targets[1].name]), message)
+            return None
+        if self._unreadable & {"target", "cutoff"}:
+            return None
+        names, classes = tuple(declared.by_name), targets[0].categories
+        what = f"a class of {name_text(names[0])}" if classes else "a target"
+        choices = Choices(_spellings(names, classes), what)
+        return Outputs(names, classes, "cutoff" in self.settings, choices)
+
+    def _rule(self, statement: Statement, outputs: Outputs | None) -> dict[str, Any]:
+        keyword, written = statement.tokens[:2]
+        if keyword in _WORDS:
+            if written not in _WORDS[keyword]:
+                message = f"the {keyword} cannot be {written}: write {' or '.join(_WORDS[keyword])}"
+                self._errors.add(statement.place(1), message)
+                return {}
+            return {"average": written == "mean"} if keyword == "combine" else {keyword: written}
+        if keyword == "base":
+            return {"base": self._base(statement, outputs)} if outputs else {}
+        number = None if keyword == "format" else finite_at(statement, 1, self._errors)
+        return {} if number is None else {keyword: number}
+
+    def _base(self, statement: Statement, outputs: Outputs) -> tuple[float, ...]:
+        assert isinstance(statement.syntax, Setting)
+        if statement.syntax.amounts is None:
+            return (finite_at(statement, 1, self._errors) or 0.0,) * outputs.n_scores
+        if outputs.has_cutoff:
+            message = "a model with a cutoff has one score: write one number"
+            self._errors.add(statement.place(1), message)
+            return ()
+        given = outputs.choices.amounts(statement, statement.syntax.amounts, self._errors)
+        return tuple(given.get(score, 0.0) for score in range(outputs.n_scores))
+
+    def _fits(self, rule: dict[str, Any], outputs: Outputs, statement: Statement) -> bool:
+        """Try the rule on a model of one leaf, so that the IR's objection gets this line."""
+        tree = Tree.from_preorder([None], Leaves.of_scores([[0.0] * outputs.n_scores]))
+        try:
+            Model((Feature("x"),), outputs.targets, outputs.classes, (tree,), **self.rules, **rule)
+        except TreegenError as error:
+            self._errors.add(statement.place(0, len(statement.tokens) - 1), str(error))
+            return False
+        return True

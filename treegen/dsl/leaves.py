@@ -1,0 +1,132 @@
+"""The `return` statements of one tree -> its leaves."""
+
+import math
+from array import array
+
+import numpy as np
+
+from treegen.dsl.grammar import kind_of
+from treegen.dsl.header import Outputs
+from treegen.dsl.problems import Errors
+from treegen.dsl.statements import Statement
+from treegen.dsl.syntax import Amounts, Leaf
+from treegen.dsl.values import finite_at
+from treegen.ir import Leaves
+from treegen.ir.notation import label_text
+
+
+class LeafReader:
+    """A tree's leaves all hold one number, all a number for each score, or all a class."""
+
+    def __init__(self, outputs: Outputs, errors: Errors, *, for_one_score: bool) -> None:
+        self._outputs = outputs
+        self._errors = errors
+        is_plain_regression = outputs.classes is None and outputs.n_scores == 1
+        self._holds_numbers = for_one_score or outputs.has_cutoff or is_plain_regression
+        self._holds_classes: bool | None = None  # the first leaf settles it
+        self.width = 1 if self._holds_numbers else outputs.n_scores
+        # Kept sparse until the end, so that the size is known before the table is made.
+        self._cells, self._amounts = array("q"), array("d")
+        self._weights = array("d")  # NaN where none is stated
+
+    def add(self, statement: Statement, leaf: Leaf) -> None:
+        if self._holds_numbers:
+            amounts, weight = self._number(statement, leaf), self._weight(statement, leaf)
+        elif leaf.value is None:
+            amounts, weight = self._scores(statement, leaf), self._weight(statement, leaf)
+        else:
+            amounts, weight = self._vote(statement, leaf), 0.0 if leaf.amounts else math.nan
+        start = len(self._weights) * self.width
+        for column, amount in amounts.items():
+            self._cells.append(start + column)
+            self._amounts.append(amount)
+        self._weights.append(weight)
+
+    def leaves(self) -> Leaves:
+        weights = np.asarray(self._weights)
+        table = np.zeros((len(weights), self.width))
+        table.flat[np.asarray(self._cells)] = self._amounts
+        if self._holds_classes:
+            return Leaves.of_class_weights(table, decided=np.isnan(weights))
+        return Leaves.of_scores(table, weights)
+
+    def _refuse(self, statement: Statement, token: int, message: str) -> dict[int, float]:
+        self._errors.add(statement.place(token), message)
+        return {}
+
+    def _number(self, statement: Statement, leaf: Leaf) -> dict[int, float]:
+        if kind_of(statement.tokens[1]) != "NUMBER":
+            role = "predicts a number" if self._outputs.classes is None else "adds to one score"
+            return self._refuse(statement, 1, f"this tree {role}: write one, as in `return 1.5`")
+        if leaf.amounts is not None:
+            return self._refuse(statement, 2, "a number has no class weights: remove the braces")
+        return {0: finite_at(statement, 1, self._errors) or 0.0}
+
+    def _weight(self, statement: Statement, leaf: Leaf) -> float:
+        if leaf.weight is None:
+            return math.nan
+        weight = finite_at(statement, leaf.weight, self._errors) or 0.0
+        if weight < 0:
+            self._refuse(statement, leaf.weight, "a weight cannot be negative: write 0 or more")
+        return weight
+
+    def _scores(self, statement: Statement, leaf: Leaf) -> dict[int, float]:
+        if self._holds_classes:
+            message = "the leaves above return a class: write one before the braces"
+            return self._refuse(statement, 1, message)
+        self._holds_classes = False
+        return self._outputs.choices.amounts(statement, leaf.amounts or (), self._errors)
+
+    def _vote(self, statement: Statement, leaf: Leaf) -> dict[int, float]:
+        if self._outputs.classes is None or self._holds_classes is False:
+            example = ", ".join(f"{each}: 0.5" for each in self._outputs.spellings[:3])
+            message = f"this tree adds to every score: write `return {{{example}}}`"
+            return self._refuse(statement, 1, message)
+        self._holds_classes = True
+        if leaf.weight is not None:
+            message = f"a class has its weight in braces: write {{{statement.tokens[1]}: ...}}"
+            return self._refuse(statement, leaf.weight - 1, message)
+        label = self._outputs.choices.find(statement, 1, self._errors)
+        if leaf.amounts is None:
+            return {} if label is None else {label: 1.0}
+        weights = self._class_weights(statement, leaf.amounts)
+        if weights and label is not None:
+            self._check_label(statement, label, weights)
+        return weights
+
+    def _class_weights(self, statement: Statement, given: Amounts) -> dict[int, float]:
+        weights = self._outputs.choices.amounts(statement, given, self._errors)
+        if len(weights) < len(given):
+            return {}
+        for (_, token), weight in zip(given, weights.values(), strict=True):
+            if weight < 0:
+                return self._refuse(
+                    statement, token, "a weight cannot be negative: write 0 or more"
+                )
+        if not 0 < _total(weights) < math.inf:
+            message = "the weights must add up to a finite number above 0: mend or remove them"
+            return self._refuse(statement, 2, message)
+        return weights
+
+    def _check_label(self, statement: Statement, label: int, weights: dict[int, float]) -> None:
+        # The model predicts from the shares, and two close weights can round to one share.
+        total = _total(weights)
+        winner = max(sorted(weights), key=lambda position: weights[position] / total)
+        if winner != label:
+            assert self._outputs.classes is not None
+            written, heaviest = statement.tokens[1], label_text(self._outputs.classes[winner])
+            is_tie = weights.get(label, 0) / total == weights[winner] / total
+            why = "are tied, and a tie goes to the class declared first," if is_tie else "favour"
+            message = (
+                f"{written} contradicts its weights, which {why} {heaviest}. "
+                f"To decide for {written}, remove the braces; or else return {heaviest}"
+            )
+            self._refuse(statement, 1, message)
+
+
+def _total(weights: dict[int, float]) -> float:
+    """Added as the IR does: in class order, and without the compensation of `sum`."""
+    total = 0.0
+    for position in sorted(weights):
+        total += weights[position]
+    return total

@@ -1,0 +1,95 @@
+"""Source -> statements, one at a time, each with its text, its tokens and its syntax tree."""
+
+import re
+from collections.abc import Iterator
+from itertools import accumulate, islice
+from typing import NamedTuple
+
+from treegen.dsl.grammar import kind_of, parse_shape, split_line, token_spans
+from treegen.dsl.problems import Errors, Place
+from treegen.dsl.source import Source
+from treegen.dsl.syntax import Broken, Syntax
+from treegen.ir.limits import MAX_CONDITION_DEPTH, MAX_STATEMENT_CHARACTERS
+
+BLOCK_WORDS = ("if", "elif", "else", "return")
+HEADER_WORDS = ("format", "precision", "feature", "target")
+ENSEMBLE_WORDS = ("combine", "base", "scale", "link", "cutoff")
+BRACKET_STEPS = {"(": 1, "{": 1, ")": -1, "}": -1}
+
+_MAX_BRACKETS = 2 * MAX_CONDITION_DEPTH  # leaves room for brackets that change nothing
+_NOT_UTF8 = re.compile("[\0\udc80-\udcff]")
+
+
+class Statement(NamedTuple):
+    line: int
+    text: str  # as written, with its indentation and comments; it may span lines
+    tokens: list[str]  # without the comments
+    syntax: Syntax
+
+    @property
+    def indent(self) -> str:
+        return self.text[: len(self.text) - len(self.text.lstrip(" \t"))]
+
+    def span(self, token: int) -> tuple[int, int]:
+        """Where a token is in `text`. The token after the last is the empty one at the end."""
+        last = len(self.tokens) - 1
+        start, end = next(islice(token_spans(self.text), min(token, last), None))
+        return end if token > last else start, end
+
+    def place(self, token: int, last: int | None = None) -> Place:
+        """The place of one token, or of those from `token` to `last`."""
+        start, end = self.span(token)[0], self.span(token if last is None else last)[1]
+        line = self.line + self.text.count("\n", 0, start)
+        return Place(line, start - self.text.rfind("\n", 0, start), end - start)
+
+
+def statements(source: Source, errors: Errors) -> Iterator[Statement]:
+    """Every line of the source is in exactly one statement, which may be a Remark or Broken."""
+    first = depth = size = 0
+    lines: list[str] = []  # of a statement with an open bracket
+    gathered: list[str] = []
+    for number, line in enumerate(source.lines(), 1):
+        if (not line.isascii() or "\0" in line) and (bad := _NOT_UTF8.search(line)):
+            errors.stop(Place(number, bad.end()), "this is not UTF-8 text: save the file as UTF-8")
+        if size + len(line) > MAX_STATEMENT_CHARACTERS:
+            limit = f"{MAX_STATEMENT_CHARACTERS:,} characters"
+            errors.stop(Place(number), f"this statement is past treegen's limit of {limit}")
+        tokens, _ = split_line(line)
+        if lines and _starts_afresh(tokens, gathered[0]):
+            yield _parsed(first, "".join(lines), gathered, errors)
+            lines, size = [], 0
+        if not lines:
+            statement = _parsed(number, line, tokens, errors)
+            if type(statement.syntax) is not Broken:
+                yield statement
+                continue
+            first, depth, gathered = number, 0, []
+        lines.append(line)
+        gathered += tokens
+        size += len(line)
+        depth += sum(BRACKET_STEPS.get(token, 0) for token in tokens)
+        if depth <= 0:
+            yield _parsed(first, "".join(lines), gathered, errors)
+            lines, size = [], 0
+    if lines:
+        yield _parsed(first, "".join(lines), gathered, errors)
+
+
+def _parsed(line: int, text: str, tokens: list[str], errors: Errors) -> Statement:
+    if len(tokens) > _MAX_BRACKETS:
+        depths = accumulate(BRACKET_STEPS.get(token, 0) for token in tokens)
+        if max(depths) > _MAX_BRACKETS:
+            errors.stop(Place(line), f"brackets nest past treegen's limit of {_MAX_BRACKETS}")
+    return Statement(line, text, tokens, parse_shape(tuple(map(kind_of, tokens))))
+
+
+def _starts_afresh(tokens: list[str], opener: str) -> bool:
+    """Whether a line cannot go on with the statement above, whose bracket was never closed."""
+    if not tokens or tokens[0] in BLOCK_WORDS:
+        return bool(tokens)
+    if tokens[0] not in (*HEADER_WORDS, *ENSEMBLE_WORDS, "tree"):
+        return False
+    # Inside these two, the word may be the name of a target or a feature.
+    if opener in ("return", "base"):
+        return tokens == ["tree", ":"]
+    return opener not in ("if", "elif") or tokens[:2] in (["tree", ":"], ["tree", "for"])
