@@ -1,0 +1,60 @@
+"""How far the float32 form can be from the exact answers, in whatever order a runtime adds."""
+
+import math
+from decimal import ROUND_CEILING, Context
+from typing import NamedTuple
+
+import numpy as np
+
+from treegen.ir import Model, TreegenError
+
+_ROUNDING = 2.0**-24  # the relative error of one float32 operation
+_SMALLEST = 2.0**-126  # covers runtimes that flush subnormal numbers to zero
+_LARGEST = float(np.finfo(np.float32).max)
+_TWO_DIGITS_UP = Context(prec=2, rounding=ROUND_CEILING)
+
+
+class Bounds(NamedTuple):
+    """The fields' names are the keys in the file's metadata."""
+
+    raw_error_bound: float
+    output_error_bound: float
+    output_relative_error_bound: float  # a further share of the output; only `exp` needs it
+
+    @property
+    def sentence(self) -> str:
+        share = self.output_relative_error_bound
+        outputs = f"{share:g} of their size" if share else f"{self.output_error_bound:g}"
+        return (
+            f"float32 scores: the same leaves; raw scores are within {self.raw_error_bound:g} "
+            f"of the exact ones, and outputs within {outputs}"
+        )
+
+
+def float32_bounds(model: Model) -> Bounds:
+    reach, terms = np.abs(model.base), np.zeros(model.n_scores)
+    for tree in model.trees:
+        reach[tree.score_columns] += np.abs(tree.leaves.scores).max(axis=0)
+        terms[tree.score_columns] += 1
+    # A leaf's value is rounded once, and then in at most one addition for each other tree.
+    errors = reach * np.expm1((terms + 1) * _ROUNDING) + 2 * terms * _SMALLEST
+    raw_error = float(errors.max()) / model.divisor
+    error = model.scale * raw_error
+    size = model.scale * float(reach.max()) / model.divisor + error
+    if model.link == "signed_square":
+        error, size = 2 * size * error, size * size
+    if max((reach + errors).max(), size) > _LARGEST or (model.link == "exp" and error > 1):
+        raise TreegenError("the leaves' values are too large for float32 scores")
+    relative = 0.0
+    if model.link == "exp":
+        error, size, relative = 0.0, 0.0, math.expm1(error + 2 * _ROUNDING)
+    elif model.link in ("sigmoid", "softmax"):
+        error, size = error / 2, 1.0  # neither is steeper than 1/2
+    elif model.link == "step":
+        error, size = 1.0, 0.0  # a score next to zero may cross it
+    elif model.link == "softplus" or model.cutoff is not None:
+        size += 1
+    if model.link == "exp" and model.cutoff is not None:
+        size = 1.0
+    bounds = raw_error, error + 2 * _ROUNDING * size + _SMALLEST, relative
+    return Bounds(*(float(_TWO_DIGITS_UP.create_decimal(bound)) for bound in bounds))

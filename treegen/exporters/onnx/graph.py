@@ -1,0 +1,133 @@
+"""A model as an ONNX graph: inputs, trees, their sum, then outputs and labels."""
+
+import json
+from typing import Literal
+
+import numpy as np
+import onnx
+
+from treegen.exporters.onnx import sums
+from treegen.exporters.onnx.answers import add_labels, add_outputs
+from treegen.exporters.onnx.bounds import float32_bounds
+from treegen.exporters.onnx.builder import ML_DOMAIN, GraphBuilder
+from treegen.exporters.onnx.inputs import FLOAT32_INTEGERS, add_inputs
+from treegen.exporters.onnx.opset3 import Opset3Trees
+from treegen.exporters.onnx.opset5 import Opset5Trees
+from treegen.exporters.rendering import Rendered
+from treegen.ir import Model, TreegenError
+from treegen.ir.floats import Precision
+from treegen.ir.limits import MAX_MODEL_FILE_BYTES, check_limit
+from treegen.ir.notation import label_text, name_text
+
+# The onnx library's defaults are newer than any released runtime.
+MAIN_OPSET = 15
+_IR_VERSION = {3: 8, 5: 10}
+
+RAW_ROLE = "raw"
+
+
+def render(
+    model: Model,
+    *,
+    name: str,
+    onnx_opset: Literal[3, 5] = 3,
+    input_type: Precision | None = None,
+    scores: Precision | None = None,
+    onnx_leaves: bool = False,
+) -> Rendered:
+    proto = build_model(
+        model,
+        name=name,
+        onnx_opset=onnx_opset,
+        input_type=input_type,
+        scores=scores,
+        onnx_leaves=onnx_leaves,
+    )
+    check_limit(proto.ByteSize(), MAX_MODEL_FILE_BYTES, "the size of the graph in bytes")
+    notes = (float32_bounds(model).sentence,) if scores == "float32" else ()
+    return Rendered(proto.SerializeToString(deterministic=True), notes)
+
+
+def build_model(
+    model: Model,
+    *,
+    name: str,
+    onnx_opset: Literal[3, 5] = 3,
+    input_type: Precision | None = None,
+    scores: Precision | None = None,
+    onnx_leaves: bool = False,
+) -> onnx.ModelProto:
+    """The graph with its versions and metadata, for callers that embed it in a larger one."""
+    _check_choice("onnx_opset", onnx_opset, (3, 5))
+    input_type, scores = input_type or model.precision, scores or "float64"
+    _check_choice("input_type", input_type, ("float32", "float64"))
+    _check_choice("scores", scores, ("float32", "float64"))
+    _check_sizes(model)
+    proto = onnx.ModelProto(ir_version=_IR_VERSION[onnx_opset], producer_name="treegen")
+    proto.opset_import.add(domain="", version=MAIN_OPSET)
+    proto.opset_import.add(domain=ML_DOMAIN, version=onnx_opset)
+    proto.graph.name = name_text(str(name))
+    _describe(proto, model, scores)
+
+    graph = GraphBuilder(proto.graph, (feature.name for feature in model.features))
+    columns = add_inputs(graph, model, input_type)
+    operator = (Opset3Trees if onnx_opset == 3 else Opset5Trees)(graph, model, columns)
+    if scores == "float32" and operator.can_add_scores():
+        leaves = sums.add_leaves(graph, model, operator) if onnx_leaves else []
+        total = sums.add_float32_sum(graph, model, operator)
+    else:
+        leaves = sums.add_leaves(graph, model, operator)
+        total = sums.add_exact_sum(graph, model, leaves)
+    if model.average:
+        total = graph.node("Div", total, graph.constant("trees", model.divisor, np.float64))
+    raw = graph.node("Identity", total, role=RAW_ROLE)
+
+    if model.classes is not None:
+        graph.output("label", add_labels(graph, model, raw), model.class_array.dtype)
+    outputs = graph.convert(add_outputs(graph, model, raw), np.float64, scores)
+    outputs_name = "value" if model.classes is None else "probabilities"
+    graph.output(outputs_name, outputs, scores, model.n_outputs)
+    if onnx_leaves:
+        graph.output("leaves", graph.side_by_side(leaves), np.int32, len(model.trees))
+        graph.output("raw", raw, np.float64, model.n_scores)
+    return proto
+
+
+def _check_choice(option: str, value: object, choices: tuple[object, object]) -> None:
+    if value not in choices or not isinstance(value, int | str):
+        raise TreegenError(
+            f"for ONNX, {option} must be {choices[0]} or {choices[1]}, not {value!r}"
+        )
+
+
+def _check_sizes(model: Model) -> None:
+    """Leaf numbers, and the halves between category codes, pass through float32."""
+    leaves = max(len(tree.leaves) for tree in model.trees)
+    check_limit(leaves, FLOAT32_INTEGERS, "the leaves of one tree in ONNX")
+    categories = max(len(feature.codes) for feature in model.features)
+    check_limit(categories, FLOAT32_INTEGERS // 2 - 1, "the categories of one feature in ONNX")
+
+
+def _describe(proto: onnx.ModelProto, model: Model, scores: Precision) -> None:
+    features = [feature.name for feature in model.features]
+    metadata: dict[str, object] = {"feature_names": features, "target_names": model.targets}
+    trees = "A decision tree" if len(model.trees) == 1 else f"{len(model.trees)} decision trees"
+    lines = [
+        f"{trees} for {', '.join(map(name_text, model.targets))}, written by treegen.",
+        f"Features: {', '.join(map(name_text, features))}.",
+        "A missing value is NaN, or the empty string for text.",
+    ]
+    if model.classes is not None:
+        metadata["classes"] = model.classes
+        lines.append(f"Classes, in the order of the probabilities: {_classes_text(model)}.")
+    if scores == "float32":
+        bounds = float32_bounds(model)
+        metadata |= bounds._asdict()
+        lines.append(f"{bounds.sentence}.")
+    proto.doc_string = "\n".join(lines)
+    for key, value in metadata.items():
+        proto.metadata_props.add(key=key, value=json.dumps(value, ensure_ascii=False))
+
+
+def _classes_text(model: Model) -> str:
+    return ", ".join(map(label_text, model.classes or ()))
