@@ -7,17 +7,32 @@ import click
 
 import treegen
 from treegen.cli.options import FILE, take
-from treegen.cli.outputs import EXPORT_OPTIONS, check_outputs, output_options, write_outputs
+from treegen.cli.outputs import (
+    EXPORT_OPTIONS,
+    check_outputs,
+    output_options,
+    rows_from,
+    write_outputs,
+)
+from treegen.cli.reading import reading_options
 
 
 @click.command("export")
 @click.argument("model", type=FILE)
 @output_options
 @click.option("--max-depth", type=click.IntRange(0), help="Levels to draw in a picture.")
-def command(model: Path, outputs: tuple[Path, ...], verify: bool, **options: Any) -> None:
+@click.option("--data", type=FILE, help="A table of your own rows, for --verify or --scores int.")
+@reading_options
+def command(
+    model: Path, outputs: tuple[Path, ...], verify: bool, data: Path | None, **options: Any
+) -> None:
     """Write a model as C++, C, Python, ONNX, text or a picture."""
     export_options = take(options, [*EXPORT_OPTIONS, "max_depth"])
     if not outputs:
         raise click.UsageError("name at least one file to write, with -o")
     check_outputs(outputs, export_options, verify=verify)
-    write_outputs(treegen.load(model), outputs, export_options, verify=verify)
+    # Your own rows serve only to check the files, so they turn the check on.
+    verify = verify or (data is not None and export_options.get("scores") != "int")
+    loaded = treegen.load(model)
+    rows = rows_from(loaded, data, options)
+    write_outputs(loaded, outputs, export_options, verify=verify, rows=rows)

@@ -2,13 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from treegen.cli.options import FILE, stacked
+import treegen
+from treegen.cli.options import FILE, stacked, take
+from treegen.cli.reading import READING_OPTIONS
 from treegen.ir import Model
 from treegen.ir.floats import Floats
+
+if TYPE_CHECKING:
+    from treegen.exporters.rendering import Rendered
 
 EXPORT_OPTIONS = ("name", "style", "input_type", "scores", "onnx_opset", "onnx_leaves", "simplify")
 
@@ -47,6 +52,18 @@ output_options = stacked(
 )
 
 
+def rows_from(model: Model, data: Path | None, options: dict[str, Any]) -> Floats | None:
+    """The rows of `--data`, read as the reading options say."""
+    reading = take(options, READING_OPTIONS)
+    if data is None:
+        if reading:
+            raise click.UsageError(f"--{next(iter(reading)).replace('_', '-')} needs --data")
+        return None
+    from treegen.tables.scoring import read_rows
+
+    return read_rows(model, data, **reading).rows.astype(float)
+
+
 def check_outputs(outputs: Sequence[Path], options: Mapping[str, Any], *, verify: bool) -> None:
     """Refuse a bad request before the long work starts."""
     from treegen.exporters.targets import check_request
@@ -70,8 +87,30 @@ def write_outputs(
     if not outputs:
         return
     rendered = render_all(model, outputs, options)
+    if verify:
+        # Simplifying renumbers the leaves, so the files are held against the simplified model.
+        _verify_drafts(
+            treegen.simplify(model) if options.get("simplify") else model, rendered, rows
+        )
     write_files({path: each.content for path, each in rendered.items()})
     for path, each in rendered.items():
         click.echo(f"wrote {path}")
         for note in each.notes:
             click.echo(f"  {note}")
+
+
+def _verify_drafts(model: Model, rendered: Mapping[Path, "Rendered"], rows: Floats | None) -> None:
+    from treegen.verification.verify import RUNNERS, Trial
+
+    drafts = {
+        str(path): (path.name, each.content)
+        for path, each in rendered.items()
+        if path.suffix.lower() in RUNNERS
+    }
+    if not drafts:
+        raise click.UsageError("--verify has nothing to run: a picture makes no predictions")
+    report = Trial(model, rows).report_on_drafts(drafts)
+    click.echo(report)
+    if not report.ok:
+        click.echo("Nothing was written, because not every file was shown to agree.", err=True)
+        click.get_current_context().exit(1)

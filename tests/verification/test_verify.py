@@ -1,0 +1,117 @@
+"""`verify` passes what is right, and catches the smallest slips, in every target."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import treegen
+from support.commands import run
+from support.hazards import HAZARDS
+from support.needs import tool
+from treegen.ir import Cut, Feature, Leaves, Member, Model, Tree
+from treegen.ir.floats import next_above, round_nearest
+
+TARGETS = {
+    "text": (".tree", {}),
+    "nodes": (".hpp", {"style": "nodes"}),
+    "branches": (".hpp", {"style": "branches"}),
+    "fast": (".hpp", {"style": "fast"}),
+    "c99": (".h", {}),
+    "python": (".py", {}),
+    "onnx3": (".onnx", {"onnx_opset": 3}),
+    "onnx5": (".onnx", {"onnx_opset": 5}),
+}
+CUT = float(round_nearest(0.1, "float32"))
+
+
+def garden(threshold=CUT, missing=False, winners=(0, 1, 2, 0)):
+    features = (Feature("rain"), Feature("sun"), Feature("soil", ("clay", "sand")))
+    nodes = [Cut(1, 5.0), Member(2, (1,)), Cut(0, threshold, missing=missing), *[None] * 4]
+    tree = Tree.from_preorder(nodes, Leaves.of_class_weights(np.eye(3)[list(winners)]))
+    return Model(features, ("crop",), ("corn", "oats", "rye"), (tree,), "float32")
+
+
+SLIPS = {
+    "one ulp": garden(threshold=float(next_above(CUT, "float32"))),
+    "missing side": garden(missing=True),
+    "swapped label": garden(winners=(1, 0, 2, 0)),
+}
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_slips_are_caught_and_the_right_file_passes(target, tmp_path):
+    tool("g++")
+    suffix, options = TARGETS[target]
+    paths = [tmp_path / f"m{number}{suffix}" for number in range(4)]
+    for model, path in zip([garden(), *SLIPS.values()], paths, strict=True):
+        treegen.export(model, path, **options)
+    right, *wrong = treegen.verify(garden(), *paths).checks
+    assert (right.status, right.leaves_covered, right.disagreements) == ("agrees", 4, 0)
+    assert [check.status for check in wrong] == ["disagrees"] * 3
+    for check, slip in zip(wrong, SLIPS.values(), strict=True):
+        assert garden().predict([check.first.row]) != slip.predict([check.first.row])
+
+
+def test_every_target_is_tried_when_no_file_is_named():
+    tool("g++")
+    report = treegen.verify(HAZARDS["weather"]())
+    assert report, report
+    assert len(report.checks) == len(TARGETS)
+
+
+def test_a_missing_compiler_is_never_a_pass(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    treegen.export(garden(), "m.tree", "m.hpp")
+    monkeypatch.setenv("CXX", "no-such-compiler")
+    assert "not checked" in run("verify", "m.tree", "m.hpp", status=1).stdout
+    run("export", "m.tree", "-o", "other.hpp", "--verify", status=1)
+    assert not (tmp_path / "other.hpp").exists()
+
+
+@pytest.mark.parametrize("suffix", [".hpp", ".h", ".py", ".onnx"])
+def test_a_damaged_file_did_not_run(suffix, tmp_path):
+    tool("g++")
+    path = tmp_path / f"m{suffix}"
+    treegen.export(garden(), path)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    assert treegen.verify(garden(), path).checks[0].status == "did not run"
+
+
+@pytest.mark.parametrize("suffix", [".tree", ".hpp", ".h", ".py", ".onnx"])
+def test_another_models_file_does_not_pass(suffix, tmp_path):
+    treegen.export(HAZARDS["weather"](), tmp_path / f"m{suffix}")
+    assert not treegen.verify(garden(), tmp_path / f"m{suffix}")
+
+
+@pytest.mark.parametrize("suffix", [".tree", ".hpp", ".py", ".onnx"])
+def test_a_renamed_class_is_caught(suffix, tmp_path):
+    tool("g++")
+    treegen.export(replace(garden(), classes=("corn", "oats", "rice")), tmp_path / f"m{suffix}")
+    assert not treegen.verify(garden(), tmp_path / f"m{suffix}")
+
+
+def test_the_users_rows_are_tried_too(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    treegen.export(garden(), "m.tree", "m.py")
+    (tmp_path / "rows.csv").write_text("soil,sun,rain\nclay,1,2\nsand,3,4\n")
+    (without,), (with_data,) = (
+        treegen.verify("m.tree", "m.py", data=d).checks for d in (None, "rows.csv")
+    )
+    assert with_data.rows == without.rows + 2
+    assert f"{with_data.rows:,}" in run("verify", "m.tree", "m.py", "--data", "rows.csv").stdout
+
+
+def test_the_command_shows_the_first_row_that_disagrees(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    treegen.export(garden(), "m.tree")
+    treegen.export(SLIPS["missing side"], "m.py")
+    assert "rain = missing" in run("verify", "m.tree", "m.py", status=1).stdout
+    assert "gone.py" in run("verify", "m.tree", "gone.py", status=2).stderr
+
+
+def test_a_simplified_export_is_verified_and_is_the_same_function(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    treegen.export(garden(winners=(1, 1, 2, 0)), "m.tree")
+    assert "3 of 3" in run("export", "m.tree", "-o", "s.py", "--simplify", "--verify").stdout
+    assert treegen.verify("m.tree", "s.py")

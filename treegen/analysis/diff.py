@@ -1,0 +1,141 @@
+"""`diff`: where two models give different answers, whatever their texts look like."""
+
+from dataclasses import replace
+from itertools import zip_longest
+from typing import Any
+
+import numpy as np
+
+from treegen.analysis.alignment import aligned
+from treegen.analysis.difference import Answer, Change, Difference
+from treegen.analysis.examples import example_row
+from treegen.analysis.overlay import Clash, overlay
+from treegen.analysis.row_changes import compare_on_data
+from treegen.files import PathLike
+from treegen.ir import Model, Tree, TreegenError, evaluate
+from treegen.ir.cells import cells_of
+from treegen.ir.edge_rows import find_edge_rows
+from treegen.ir.features import kind_of
+from treegen.ir.floats import Floats
+from treegen.ir.notation import condition_text, label_text
+from treegen.ir.regions import Search
+from treegen.loading import as_model
+
+_ENSEMBLE_ROWS = 5_000
+
+
+def diff(
+    old: Model | PathLike,
+    new: Model | PathLike,
+    data: Any = None,
+    *,
+    limit: int = 200,
+    **reading: Any,
+) -> Difference:
+    """Compare two models' labels, probabilities and values, with features matched by name.
+
+    Single trees are compared on every input, and up to `limit` regions are listed. `data`, a path
+    or a frame, adds what changed on those rows.
+    """
+    old, new = as_model(old), as_model(new)
+    if kind_of(old.classes) != kind_of(new.classes) or len(old.targets) != len(new.targets):
+        raise TreegenError("the models cannot be compared: they predict different kinds of thing")
+    notes = _interface_notes(old, new)
+    old, new = aligned(old, new)
+    rows, on_data = (None, None) if data is None else compare_on_data(old, new, data, reading)
+    if len(old.trees) == len(new.trees) == 1:
+        found = _compare_trees(old, new, limit, rows)
+    else:
+        found = _compare_ensembles(old, new)
+    verdict = "different" if on_data and on_data.outputs_changed else found.verdict
+    return replace(found, verdict=verdict, notes=(*found.notes, *notes), data=on_data)
+
+
+def _interface_notes(old: Model, new: Model) -> list[str]:
+    notes = []
+    if old.features != new.features:
+        notes.append(
+            "the features or their categories are declared differently, which changes numeric rows"
+        )
+    if (old.targets, old.classes) != (new.targets, new.classes):
+        notes.append("the targets or their classes are declared differently")
+    if old.precision != new.precision:
+        notes.append(f"the precision changed from {old.precision} to {new.precision}")
+    return notes
+
+
+def _answers(model: Model, raw: Floats) -> list[Answer]:
+    outputs = evaluate.outputs(model, raw).tolist()
+    if model.classes is None:
+        return [Answer(values=tuple(values)) for values in outputs]
+    # In one order, so that answers compare equal however the classes are declared.
+    classes = sorted(enumerate(model.classes), key=lambda each: label_text(each[1]))
+    return [
+        Answer(model.classes[best], tuple((label, row[n]) for n, label in classes if row[n]))
+        for best, row in zip(evaluate.class_positions(model, raw).tolist(), outputs, strict=True)
+    ]
+
+
+def _leaf_answers(model: Model) -> list[Answer]:
+    leaves = np.arange(len(model.trees[0].leaves), dtype=np.int32)
+    return _answers(model, evaluate.raw_scores(model, leaves[:, None]))
+
+
+def _compare_trees(old: Model, new: Model, limit: int, rows: Floats | None) -> Difference:
+    old_answers, new_answers = answers = _leaf_answers(old), _leaf_answers(new)
+    search = Search(old.features)
+    clashes, is_complete = overlay(search, (old.trees[0], new.trees[0]), answers)
+    if not clashes:
+        return Difference("equivalent" if is_complete else "undecided", complete=is_complete)
+    compared = None if rows is None else evaluate.as_compared(old, rows)
+
+    def keeps_its_label(clash: Clash) -> bool:
+        return old_answers[clash.old_leaf].label == new_answers[clash.new_leaf].label
+
+    def change_of(clash: Clash) -> Change:
+        condition = search.describe(clash.region)
+        count = None if compared is None else len(compared)
+        if compared is not None and condition is not None:
+            count = int(evaluate.holds(old, condition, compared).sum())
+        return Change(
+            "always" if condition is None else condition_text(old, condition),
+            old_answers[clash.old_leaf],
+            new_answers[clash.new_leaf],
+            not keeps_its_label(clash),
+            cells_of(old.features, example_row(old, clash.region.witness or {})),
+            count,
+        )
+
+    listed = sorted(clashes, key=keeps_its_label)[:limit]
+    return Difference("different", tuple(map(change_of, listed)), len(clashes), is_complete)
+
+
+def _compare_ensembles(old: Model, new: Model) -> Difference:
+    """Equivalent if they are so tree by tree; different if a row shows it; otherwise undecided."""
+    search = Search(old.features)
+    edited = [pair for pair in zip_longest(old.trees, new.trees) if not _alike(search, *pair)]
+    rules = ("classes", "base", "divisor", "scale", "link", "cutoff")
+    if not edited and all(getattr(old, rule) == getattr(new, rule) for rule in rules):
+        return Difference("equivalent")
+    suspects = [tree for pair in edited for tree in pair if tree is not None] or [old.trees[0]]
+    rows = find_edge_rows(old, suspects, _ENSEMBLE_ROWS).rows
+    before, after = (_answers(model, model.predict_raw(rows)) for model in (old, new))
+    changed = [row for row in range(len(rows)) if before[row] != after[row]]
+    count = max(len(old.trees), len(new.trees))
+    note = f"{len(edited):,} of {count:,} trees changed; regions are listed only for single trees"
+    if not changed:
+        return Difference("undecided", complete=False, notes=(note,))
+    row = min(changed, key=lambda row: before[row].label == after[row].label)
+    example = cells_of(old.features, rows[row].tolist())
+    change = Change(None, before[row], after[row], before[row].label != after[row].label, example)
+    return Difference("different", (change,), complete=False, notes=(note,))
+
+
+def _alike(search: Search, old: Tree | None, new: Tree | None) -> bool:
+    if old is None or new is None or old.score_columns != new.score_columns:
+        return False
+    if old == new:
+        return True
+    answers = [[scores.tobytes() for scores in tree.leaves.scores] for tree in (old, new)]
+    clashes, is_complete = overlay(search, (old, new), answers)
+    return is_complete and not clashes

@@ -1,0 +1,159 @@
+"""`verify`: edge rows through each exported file, held against the reference evaluator."""
+
+import os
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+
+from treegen.exporters.targets import render_all
+from treegen.files import PathLike, naming_the_file
+from treegen.ir import Model, TreegenError, evaluate
+from treegen.ir.cells import cells_of
+from treegen.ir.edge_rows import find_edge_rows
+from treegen.ir.floats import Floats, Ints
+from treegen.ir.rows import encode_rows
+from treegen.loading import as_model
+from treegen.verification.compare import Mismatch, mismatches
+from treegen.verification.outcome import DidNotRun, NotChecked, Outcome
+from treegen.verification.report import Check, Disagreement, Report, Status
+
+RUNNERS = {
+    ".tree": "run_text",
+    ".hpp": "run_cpp",
+    ".cpp": "run_cpp",
+    ".h": "run_c99",
+    ".py": "run_python",
+    ".onnx": "run_onnx",
+}
+
+_EVERY_TARGET: dict[str, tuple[str, dict[str, Any]]] = {
+    "text": (".tree", {}),
+    "C++ nodes": (".hpp", {"style": "nodes"}),
+    "C++ branches": (".hpp", {"style": "branches"}),
+    "C++ fast": (".hpp", {"style": "fast"}),
+    "C99": (".h", {}),
+    "Python": (".py", {}),
+    "ONNX opset 3": (".onnx", {"onnx_opset": 3}),
+    "ONNX opset 5": (".onnx", {"onnx_opset": 5}),
+}
+_MAX_WORKERS = 4  # each holds all the answers of one file
+
+
+def verify(
+    model: Model | PathLike, *paths: PathLike, data: Any = None, max_rows: int | None = None
+) -> Report:
+    """Run the exported files, or fresh ones of every target, and compare them with the model.
+
+    The rows come from the model itself, at most `max_rows` of them; `data` (a path, frame or
+    array) adds the caller's. The report is true only if every file ran and agreed.
+    """
+    model = as_model(model)
+    files = {str(path): Path(path) for path in paths}
+    for path in files.values():
+        if path.suffix.lower() not in RUNNERS:
+            raise TreegenError(f"{path}: only these can be run: {', '.join(RUNNERS)}")
+        with naming_the_file(path):
+            path.open("rb").close()
+    trial = Trial(model, data, max_rows)
+    if files:
+        return trial.report(files)
+    contents: dict[str, tuple[str, bytes]] = {}
+    refusals = []
+    for target, (suffix, options) in _EVERY_TARGET.items():
+        try:
+            (rendered,) = render_all(model, [Path(f"model{suffix}")], options).values()
+            contents[target] = f"model{suffix}", rendered.content
+        except TreegenError as refusal:
+            refusals.append(Check(target, "not checked", remark=str(refusal)))
+    report = trial.report_on_drafts(contents)
+    return Report((*report.checks, *refusals), report.leaves, report.remarks)
+
+
+class Trial:
+    """One model's rows and right answers, to hold any number of files against."""
+
+    def __init__(self, model: Model, data: Any = None, max_rows: int | None = None) -> None:
+        if max_rows is not None and max_rows < 1:
+            raise TreegenError("max_rows must be at least 1")
+        self._model = model
+        own_rows = [] if data is None else [_read_rows(model, data)]
+        self._edges = find_edge_rows(model, model.trees, max_rows)
+        self._rows = np.vstack([self._edges.rows, *own_rows])
+        self._known: list[tuple[Floats, Ints]] = []
+
+    def report_on_drafts(self, contents: Mapping[str, tuple[str, bytes]]) -> Report:
+        """Check files that are not written yet: a file name and its content for each target."""
+        with TemporaryDirectory(prefix="treegen-") as scratch:
+            files = {}
+            for number, (target, (name, content)) in enumerate(contents.items()):
+                files[target] = Path(scratch, str(number), name)
+                files[target].parent.mkdir()
+                files[target].write_bytes(content)
+            return self.report(files)
+
+    def report(self, files: Mapping[str, Path]) -> Report:
+        with ThreadPoolExecutor(min(_MAX_WORKERS, os.cpu_count() or 1)) as pool:
+            checks = tuple(pool.map(self._check, files, files.values()))
+        remarks = []
+        if unreachable := self._edges.unreachable_leaves:
+            remarks.append(f"No input can reach {unreachable:,} of the leaves.")
+        if self._edges.is_sample:
+            remarks.append(
+                "These rows are a sample of the model's edge cases, because of the row limit "
+                "(--max-rows) or conditions too hard to solve."
+            )
+        return Report(checks, sum(len(tree.leaves) for tree in self._model.trees), tuple(remarks))
+
+    def _check(self, target: str, path: Path) -> Check:
+        runner = import_module(f"treegen.verification.{RUNNERS[path.suffix.lower()]}")
+        try:
+            return self._judge(target, runner.run(self._model, path, self._rows))
+        except NotChecked as reason:
+            return Check(target, "not checked", remark=str(reason))
+        except DidNotRun as reason:
+            return Check(target, "did not run", remark=str(reason))
+
+    def _judge(self, target: str, outcomes: list[Outcome]) -> Check:
+        first, most_wrong, covered = None, 0, 0
+        for outcome in outcomes:
+            leaves = self._leaves_of(outcome.rows)
+            covered = max(covered, sum(len(np.unique(column)) for column in leaves.T))
+            if wrong := mismatches(self._model, outcome, leaves):
+                first = first or self._disagreement(outcome, wrong[0])
+                wrong_rows = np.any([each.rows for each in wrong], axis=0)
+                most_wrong = max(most_wrong, int(wrong_rows.sum()))
+        rows = max(len(outcome.rows) for outcome in outcomes)
+        bound = max(outcome.error_bound for outcome in outcomes)
+        remark = f"lossy: scores are held to the file's own bound of {bound:.3g}" if bound else ""
+        status: Status = "disagrees" if first else "agrees"
+        return Check(target, status, rows, covered, most_wrong, first, remark)
+
+    def _leaves_of(self, rows: Floats) -> Ints:
+        for known_rows, leaves in self._known:
+            if np.array_equal(known_rows, rows, equal_nan=True):
+                return leaves
+        self._known.append(pair := (rows, evaluate.leaves(self._model, rows)))
+        return pair[1]
+
+    def _disagreement(self, outcome: Outcome, wrong: Mismatch) -> Disagreement:
+        index = int(wrong.rows.argmax())
+        what = wrong.what
+        (expected,), (found,) = (each[[index]].tolist() for each in (wrong.expected, wrong.found))
+        if what == "leaves":
+            tree = int(np.flatnonzero(wrong.expected[index] != wrong.found[index])[0])
+            what, expected, found = f"in tree {tree} the leaf", expected[tree], found[tree]
+        row = cells_of(self._model.features, outcome.rows[index].tolist())
+        return Disagreement(outcome.call, what, row, expected, found)
+
+
+def _read_rows(model: Model, data: Any) -> Floats:
+    if isinstance(data, np.ndarray | list | tuple):
+        return np.asarray(encode_rows(model.features, data), np.float64)
+    from treegen.tables.scoring import read_rows
+
+    return np.asarray(read_rows(model, data).rows, np.float64)
