@@ -13,9 +13,12 @@ class Core(NamedTuple):
         template <class T> void scores_of(const T* rows, std::size_t n, double* raw);
 
     which fill `n x n_trees` leaf numbers and `n x n_scores` raw scores, base and mean included.
+    <array>, <cmath>, <cstddef> and <cstdint> are included, and the name `shell` is taken.
     """
 
     code: str
     preamble: str = ""  # includes and macros, before the namespace
     epilogue: str = ""  # `#undef`s, after the namespace
     remarks: tuple[str, ...] = ()  # lines for the opening comment
+    public_data: str = ""  # in `namespace NAME`, before `code`
+    public_functions: str = ""  # in `namespace NAME`, after the shared interface

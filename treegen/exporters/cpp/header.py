@@ -1,0 +1,117 @@
+"""The header that all styles share: its opening comment, samples, link and interface."""
+
+import hashlib
+from importlib import import_module
+from typing import Any, NamedTuple
+
+from treegen.exporters.c_syntax import comment_text, number_literal, string_literal
+from treegen.exporters.cpp.core import Core
+from treegen.exporters.cpp.literals import braced, constant_label_type, label_literal, label_type
+from treegen.exporters.cpp.names import namespace_of
+from treegen.exporters.rendering import Rendered, render_template
+from treegen.exporters.summary import declarations, headline
+from treegen.ir import Feature, Model, TreegenError
+from treegen.ir.errors import did_you_mean
+from treegen.ir.features import kind_of
+
+# Each is a module here with `core(model) -> Core`.
+STYLES = ("nodes", "branches", "fast")
+_MAX_FEATURES_ON_STACK = 1024
+_MISSING_MARKERS = ("?", "NA")
+
+
+class _Column(NamedTuple):
+    name: str
+    kind: str
+    categories: str  # a braced list, for text
+    n_categories: int
+
+
+def render(model: Model, *, name: str = "model", style: str | None = None) -> Rendered:
+    namespace = namespace_of(name)
+    return Rendered(_header(model, namespace, style).encode(), _notes(name, namespace))
+
+
+def render_with_main(model: Model, *, name: str = "model", style: str | None = None) -> Rendered:
+    namespace = namespace_of(name)
+    main = render_template(
+        "cpp/main.cpp.j2",
+        namespace=namespace,
+        targets=braced([string_literal(target) for target in model.targets]),
+        is_classifier=model.classes is not None,
+        has_several_targets=len(model.targets) > 1,
+        label_kind=kind_of(model.classes),
+        probability_names=braced([string_literal(f"p({label})") for label in model.classes or ()]),
+        missing_markers=braced(list(map(string_literal, _MISSING_MARKERS))),
+    )
+    usage = "As a program, it scores CSV from stdin: see `main`, at the end."
+    header = _header(model, namespace, style, usage)
+    return Rendered(f"{header}\n{main}".encode(), _notes(name, namespace))
+
+
+def _notes(name: str, namespace: str) -> tuple[str, ...]:
+    return () if namespace == name else (f"the namespace is {namespace}",)
+
+
+def _header(model: Model, namespace: str, style: str | None, *remarks: str) -> str:
+    core = _core(model, style)
+    body = render_template("cpp/shell.hpp.j2", core=core, **_shell_values(model))
+    return render_template(
+        "cpp/header.hpp.j2",
+        namespace=namespace,
+        headline=comment_text(headline(model)),
+        declarations=list(map(comment_text, declarations(model))),
+        example=_example(model),
+        is_classifier=model.classes is not None,
+        has_text=any(feature.kind == "text" for feature in model.features),
+        precision=model.precision,
+        remarks=[*core.remarks, *remarks],
+        fingerprint=hashlib.sha256(body.encode()).hexdigest()[:8],
+        core=core,
+        body=body,
+    )
+
+
+def _core(model: Model, style: str | None) -> Core:
+    if style is None:
+        style = "nodes" if len(model.trees) == 1 else "fast"
+    if style not in STYLES:
+        hint = did_you_mean(str(style), STYLES)
+        raise TreegenError(f"the style must be one of {', '.join(STYLES)}, not {style!r}.{hint}")
+    core: Core = import_module(f"treegen.exporters.cpp.{style}").core(model)
+    return core
+
+
+def _example(model: Model) -> str:
+    """A braced sample, if one fits on a line."""
+    cells = ", ".join(
+        label_literal(feature.categories[0]) if feature.categories else "1.5"
+        for feature in model.features
+    )
+    return comment_text(f"{{{cells}}}") if len(cells) <= 48 else "sample"
+
+
+def _shell_values(model: Model) -> dict[str, Any]:
+    fits_stack = len(model.features) <= _MAX_FEATURES_ON_STACK
+    return {
+        "n_trees": len(model.trees),
+        "n_scores": model.n_scores,
+        "n_outputs": model.n_outputs,
+        "columns": list(map(_column, model.features)),
+        "kinds": {feature.kind for feature in model.features},
+        "reads_numbers": any(feature.kind != "text" for feature in model.features),
+        "row_type": "std::array<double, n_features>" if fits_stack else "std::vector<double>",
+        "row_size": "" if fits_stack else "(n_features)",
+        "label_type": label_type(model),
+        "class_type": constant_label_type(model),
+        "classes": model.classes and braced(list(map(label_literal, model.classes))),
+        "link": model.link,
+        "scale": None if model.scale == 1 else number_literal(model.scale),
+        "cutoff": None if model.cutoff is None else number_literal(model.cutoff),
+    }
+
+
+def _column(feature: Feature) -> _Column:
+    texts = [string_literal(each) for each in feature.categories or () if isinstance(each, str)]
+    categories = braced(texts) if texts else ""
+    return _Column(string_literal(feature.name), feature.kind, categories, len(texts))

@@ -1,0 +1,41 @@
+"""What generated code says about its model at the top, as lines of visible text."""
+
+from collections.abc import Sequence
+
+from treegen.ir import Feature, Label, Model
+from treegen.ir.notation import label_text, name_text
+
+_SHOWN_LABELS = 12
+_WIDEST_PADDED_NAME = 28
+
+
+def headline(model: Model) -> str:
+    trees = "A decision tree" if len(model.trees) == 1 else f"{len(model.trees):,} decision trees"
+    leaves = counted(sum(len(tree.leaves) for tree in model.trees), "leaf", "leaves")
+    return f"{trees} of {leaves} for {', '.join(map(name_text, model.targets))}"
+
+
+def counted(count: int, one: str, several: str) -> str:
+    return f"{count:,} {one if count == 1 else several}"
+
+
+def declarations(model: Model) -> list[str]:
+    names = [name_text(feature.name) for feature in model.features]
+    digits = len(str(len(names) - 1))
+    width = min(max(map(len, names)), _WIDEST_PADDED_NAME)
+    lines = ["Features, in order:"]
+    for number, (name, feature) in enumerate(zip(names, model.features, strict=True)):
+        lines.append(f"  {number:>{digits}}  {name:<{width}}  {_values_of(feature)}")
+    if model.classes is not None:
+        lines.append(f"Classes, in order: {_listed(model.classes)}")
+    return lines
+
+
+def _values_of(feature: Feature) -> str:
+    return "a number" if feature.categories is None else _listed(feature.categories)
+
+
+def _listed(labels: Sequence[Label]) -> str:
+    shown = ", ".join(map(label_text, labels[:_SHOWN_LABELS]))
+    more = len(labels) - _SHOWN_LABELS
+    return f"{shown} and {more:,} more" if more > 0 else shown
