@@ -1,0 +1,127 @@
+"""What an importer hands back, and how a source's trees and outputs become a model."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from treegen.ir import Condition, Feature, Label, Leaves, Model, Tree, TreegenError
+from treegen.ir.floats import Bools, Floats, Precision
+from treegen.ir.links import Link
+from treegen.ir.tree import preorder
+
+Indices = NDArray[np.int64]
+
+# The raw score at which each link gives one half.
+_EVEN_ODDS: dict[Link, float] = {"identity": 0.5, "sigmoid": 0.0, "step": 0.0}
+
+
+class SourceTree(NamedTuple):
+    tree: Tree
+    leaf_ids: Indices  # by our leaf number: what the library calls that leaf
+
+
+@dataclass(frozen=True)
+class Imported:
+    model: Model
+    leaf_ids: tuple[Indices, ...]  # by tree
+    named_columns: frozenset[int] = frozenset()  # whose categories the library knows by name
+
+
+class Head(NamedTuple):
+    """How raw scores become a prediction. Make one with `regression` or `classification`."""
+
+    targets: tuple[str, ...]
+    classes: tuple[Label, ...] | None
+    link: Link
+    scale: float
+    cutoff: float | None
+
+
+def regression(n_scores: int, link: Link = "identity", scale: float = 1.0) -> Head:
+    targets = ("value",) if n_scores == 1 else tuple(f"value_{n}" for n in range(n_scores))
+    return Head(targets, None, link, scale, None)
+
+
+def classification(
+    classes: Iterable[Any], n_scores: int, link: Link = "identity", scale: float = 1.0
+) -> Head:
+    """With one score for two classes, the second wins when its probability is above one half."""
+    labels = as_labels(classes, "the classes")
+    if len(labels) == n_scores:
+        return Head(("label",), labels, link, scale, None)
+    if (len(labels), n_scores) != (2, 1):
+        raise TreegenError(f"the model has {len(labels)} classes but {n_scores} score(s)")
+    if link not in _EVEN_ODDS:
+        raise TreegenError(f"a classifier whose objective has the {link} link is not supported")
+    return Head(("label",), labels, link, scale, _EVEN_ODDS[link])
+
+
+def as_labels(values: Iterable[Any], what: str) -> tuple[Label, ...]:
+    """Classes or categories as plain Python values. A whole-number float becomes an integer."""
+    labels: list[Label] = []
+    for value in values:
+        plain = value.item() if isinstance(value, np.number | np.bool_ | np.str_) else value
+        if isinstance(plain, float) and plain.is_integer():
+            plain = int(plain)
+        if not isinstance(plain, str | int):
+            raise TreegenError(
+                f"{what} must be text, whole numbers or booleans, and {value!r} is none of these"
+            )
+        labels.append(plain)
+    return tuple(labels)
+
+
+def scored_leaves(scores: ArrayLike, weights: ArrayLike | None) -> Leaves:
+    """Weights are only notes, so odd ones (a custom loss may give them) are left out."""
+    stated = np.asarray([] if weights is None else weights, np.float64)
+    usable = stated.shape == np.shape(scores)[:1] and (np.isfinite(stated) & (stated >= 0)).all()
+    return Leaves.of_scores(scores, stated if usable else None)
+
+
+@dataclass(frozen=True)
+class Nodes:
+    """A source's tree by its own node numbers, as `Tree.from_links` takes them."""
+
+    true_child: Indices  # negative at a leaf
+    false_child: Indices
+    feature: Indices
+    threshold: Floats
+    missing: Bools
+    conditions: Mapping[int, Condition]
+
+    def leaves_in_order(self) -> Indices:
+        """The nodes that are leaves, by our leaf number."""
+        order = preorder(self.true_child, self.false_child)
+        return order[self.true_child[order] < 0].astype(np.int64)
+
+    def tree(self, leaves: Leaves, leaf_nodes: Indices, first_score: int = 0) -> Tree:
+        """The tree in which node `leaf_nodes[n]` holds row `n` of `leaves`."""
+        leaf_row = np.full(len(self.true_child), -1)
+        leaf_row[leaf_nodes] = np.arange(len(leaf_nodes))
+        return Tree.from_links(
+            **vars(self), leaves=leaves, leaf_row=leaf_row, first_score=first_score
+        )
+
+
+def assemble(
+    features: Sequence[Feature],
+    trees: Sequence[SourceTree],
+    head: Head,
+    precision: Precision,
+    *,
+    base: Iterable[float] = (),
+    average: bool = False,
+    named_columns: Iterable[int] = (),
+) -> Imported:
+    model = Model(
+        features=tuple(features),
+        trees=tuple(each.tree for each in trees),
+        precision=precision,
+        base=tuple(base),
+        average=average,
+        **head._asdict(),
+    )
+    return Imported(model, tuple(each.leaf_ids for each in trees), frozenset(named_columns))

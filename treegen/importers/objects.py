@@ -1,0 +1,100 @@
+"""The table of libraries' objects, and `convert`. Classes are known by name, never imported."""
+
+import os
+from collections.abc import Callable
+from typing import Any
+
+from treegen.importers import catboost, lightgbm, sklearn, xgboost
+from treegen.importers.imported import Imported
+from treegen.importers.self_check import Ask, check_against
+from treegen.ir import Model, TreegenError
+
+_SOURCES: dict[str, tuple[Callable[[Any], Imported], Ask]] = {
+    "sklearn.BaseDecisionTree": (sklearn.import_forest, sklearn.ask),
+    "sklearn.ForestClassifier": (sklearn.import_forest, sklearn.ask),
+    "sklearn.ForestRegressor": (sklearn.import_forest, sklearn.ask),
+    "sklearn.BaseGradientBoosting": (sklearn.import_boosting, sklearn.ask),
+    "sklearn.BaseHistGradientBoosting": (sklearn.import_histogram_boosting, sklearn.ask),
+    "xgboost.Booster": (xgboost.import_object, xgboost.ask),
+    "xgboost.XGBModel": (xgboost.import_object, xgboost.ask),
+    "lightgbm.Booster": (lightgbm.import_object, lightgbm.ask),
+    "lightgbm.LGBMModel": (lightgbm.import_object, lightgbm.ask),
+    "catboost.CatBoost": (catboost.import_object, catboost.ask),
+}
+
+
+def convert(obj: Any, *, check: bool = True) -> Model:
+    """Import a fitted scikit-learn, XGBoost, LightGBM or CatBoost object, or an ONNX ModelProto.
+
+    Rows on and beside the thresholds are run through the original, and any disagreement raises
+    TreegenError. `check=False` skips that.
+    """
+    source = _unwrapped(obj)
+    lineage = _lineage(source)
+    if isinstance(source, Model):
+        return source
+    if isinstance(source, str | os.PathLike):
+        raise TreegenError("convert takes a fitted object: open a file with treegen.load")
+    if "onnx.ModelProto" in lineage:
+        from treegen.importers.onnx import import_onnx
+
+        return import_onnx(source)
+    try:
+        if any(name.startswith("treegen.") for name in lineage) and hasattr(source, "fit"):
+            return _own_model(source)
+        import_source, ask = _importer_of(lineage)
+        imported = import_source(source)
+        if check:
+            check_against(source, imported, ask)
+    except TreegenError as error:
+        name = type(source).__name__
+        raise TreegenError(f"cannot convert this {name}: {error}") from error.__cause__
+    return imported.model
+
+
+def _lineage(obj: Any) -> list[str]:
+    """The object's class and its ancestors, each as `library.Class`."""
+    return [f"{kind.__module__.split('.')[0]}.{kind.__name__}" for kind in type(obj).__mro__]
+
+
+def _unwrapped(obj: Any) -> Any:
+    """The estimator that does the predicting for a search or a pipeline."""
+    while True:
+        lineage = _lineage(obj)
+        if "sklearn.BaseSearchCV" in lineage:
+            if not hasattr(obj, "best_estimator_"):
+                raise TreegenError(f"this {type(obj).__name__} is not fitted, or has refit=False")
+            obj = obj.best_estimator_
+        elif "sklearn.Pipeline" in lineage:
+            obj = _only_step(obj)
+        else:
+            return obj
+
+
+def _only_step(pipeline: Any) -> Any:
+    *before, (_, last) = pipeline.steps
+    for name, step in before:
+        if step not in (None, "passthrough"):
+            raise TreegenError(
+                f"a Pipeline with preprocessing is not supported, and the step {name!r} is a "
+                f"{type(step).__name__}: convert pipeline[-1], and give it rows that "
+                "pipeline[:-1] has transformed"
+            )
+    return last
+
+
+def _own_model(estimator: Any) -> Model:
+    if not hasattr(estimator, "model_"):
+        raise TreegenError("it is not fitted: call its fit method first")
+    model: Model = estimator.model_
+    return model
+
+
+def _importer_of(lineage: list[str]) -> tuple[Callable[[Any], Imported], Ask]:
+    for name in lineage:
+        if name in _SOURCES:
+            return _SOURCES[name]
+    raise TreegenError(
+        "treegen imports scikit-learn's decision trees, random forests, extra trees and gradient "
+        "boosting, the tree models of XGBoost, LightGBM and CatBoost, and ONNX tree graphs"
+    )

@@ -1,0 +1,164 @@
+"""Holding an imported model against the live object that it came from."""
+
+import warnings
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treegen.importers.imported import Imported
+from treegen.ir import Feature, Model, TreegenError, evaluate
+from treegen.ir.edge_rows import edge_rows
+from treegen.ir.floats import Bools, Floats, Ints
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_MAX_ROWS = 20_000
+_MIN_ROWS = 500
+_MAX_CELLS = 2_000_000  # rows x (trees + features), which is what the check's time goes by
+
+
+class Answers(NamedTuple):
+    """What the library says. What it has no way to tell is None."""
+
+    rows: Floats  # as they went in, less any value that the library refuses
+    leaves: NDArray[Any] | None
+    raw: NDArray[Any]
+    outputs: NDArray[Any] | None
+    labels: NDArray[Any] | None
+
+
+Ask = Callable[[Any, Imported, Floats], Answers]
+
+
+def check_against(source: Any, imported: Imported, ask: Ask) -> None:
+    """Raise unless both take the same branches and give the same answers on edge rows."""
+    model = imported.model
+    rows = rows_to_check(model)
+    try:
+        with warnings.catch_warnings(), np.errstate(all="ignore"):
+            warnings.simplefilter("ignore")  # about our odd rows, not about the user's model
+            answers = ask(source, imported, rows)
+    except Exception as error:
+        raise TreegenError(
+            f"the import could not be checked, because the library raised {error!r}. "
+            "check=False skips the check"
+        ) from error
+    reached = model.apply(answers.rows)
+    if answers.leaves is not None:
+        ours = np.column_stack([ids[reached[:, n]] for n, ids in enumerate(imported.leaf_ids)])
+        theirs = _shaped_like(ours, answers.leaves, "leaves")
+        _require(ours == theirs, "leaves", ours, theirs, answers.rows)
+    raw = _check_raw_scores(model, reached, answers)
+    # From here on the library's own raw scores, so that its rounding of their sum does not count.
+    tolerance = 1e-5 if answers.raw.dtype == np.float32 else 1e-12
+    if answers.outputs is not None:
+        _check_outputs(model, raw, answers.outputs, answers.rows, tolerance)
+    if answers.labels is not None:
+        _check_labels(model, raw, answers.labels, answers.rows, tolerance)
+
+
+def rows_to_check(model: Model) -> Floats:
+    """Edge rows, without the values that the libraries refuse or read differently by design."""
+    affordable = _MAX_CELLS // (len(model.trees) + len(model.features))
+    rows = np.array(edge_rows(model, limit=min(max(affordable, _MIN_ROWS), _MAX_ROWS)))
+    largest = float(np.finfo(np.float32).max)
+    for values, feature in zip(rows.T, model.features, strict=True):
+        if feature.categories is not None:
+            # The libraries would truncate a fractional code to a known one.
+            values[~np.isin(values, feature.codes) & ~np.isnan(values)] = _unseen_code(feature)
+        elif model.precision == "float32":
+            values.clip(-largest, largest, out=values)
+    return rows
+
+
+def _unseen_code(feature: Feature) -> float:
+    return np.nan if feature.kind == "boolean" else max(feature.codes.max() + 1, 0)
+
+
+def as_frame(imported: Imported, rows: Floats) -> "pd.DataFrame":
+    """The rows as a user would pass them, with names for the categories that have them."""
+    import pandas as pd
+
+    columns: dict[str, Any] = {}
+    for column, feature in enumerate(imported.model.features):
+        columns[feature.name] = rows[:, column]
+        if column in imported.named_columns:
+            names = list(feature.categories or ())
+            positions = feature.positions(rows[:, column]) if names else np.full(len(rows), 1)
+            codes = np.where(positions > len(names), -1, positions)
+            if (codes == len(names)).any():
+                is_text = feature.kind == "text"
+                names.append(f"{max(names)}?" if is_text else int(_unseen_code(feature)))
+            columns[feature.name] = pd.Categorical.from_codes(codes, pd.Index(names))
+    return pd.DataFrame(columns)
+
+
+def _check_raw_scores(model: Model, reached: Ints, answers: Answers) -> Floats:
+    ours = evaluate.raw_scores(model, reached)
+    theirs = _shaped_like(ours, answers.raw, "raw scores").astype(np.float64)
+    # Each addition rounds by at most one unit in the last place of the largest partial sum.
+    magnitude = np.tile(1 + np.abs(model.base), (len(ours), 1))
+    additions = np.full(model.n_scores, 8)
+    for number, tree in enumerate(model.trees):
+        magnitude[:, tree.score_columns] += np.abs(tree.leaves.scores[reached[:, number]])
+        additions[tree.score_columns] += 1
+    allowed = np.finfo(answers.raw.dtype).eps * additions * magnitude / model.divisor
+    _require(np.abs(ours - theirs) <= allowed, "raw scores", ours, theirs, answers.rows)
+    return theirs
+
+
+def _check_outputs(
+    model: Model, raw: Floats, outputs: NDArray[Any], rows: Floats, tolerance: float
+) -> None:
+    ours = evaluate.outputs(model, raw)
+    if model.cutoff is not None and outputs.size == len(rows):
+        ours = ours[:, 1:]  # a booster gives only the second class's probability
+    theirs = _shaped_like(ours, outputs, "outputs")
+    with np.errstate(over="ignore"):
+        near = np.isclose(ours.astype(theirs.dtype), theirs, rtol=tolerance, atol=tolerance)
+    _require(near, "outputs", ours, theirs, rows)
+
+
+def _check_labels(
+    model: Model, raw: Floats, labels: NDArray[Any], rows: Floats, tolerance: float
+) -> None:
+    ours = evaluate.predictions(model, raw)[:, None]
+    theirs = _shaped_like(ours, labels, "labels")
+    # A library that goes by its probabilities sees a tie where the link rounds a lead away.
+    scores = raw if model.cutoff is None else np.c_[np.full(len(raw), model.cutoff), raw]
+    behind = scores.max(axis=1, keepdims=True) - scores
+    close_call = ((behind > np.finfo(np.float64).tiny) & (behind <= tolerance)).any(axis=1)
+    if model.link == "sigmoid" and model.cutoff is None:
+        top_two = np.sort(evaluate.outputs(model, raw), axis=1)[:, -2:]
+        close_call |= np.ptp(top_two, axis=1) <= tolerance
+    same = ours.astype(object) == theirs.astype(object)
+    _require(same | close_call[:, None], "labels", ours, theirs, rows)
+
+
+def _shaped_like(ours: NDArray[Any], theirs: NDArray[Any], what: str) -> NDArray[Any]:
+    if np.size(theirs) != ours.size:
+        raise _disagreement(f"its {what} have the shape {np.shape(theirs)}, and ours {ours.shape}")
+    return np.reshape(theirs, ours.shape)
+
+
+def _require(
+    agree: Bools, what: str, ours: NDArray[Any], theirs: NDArray[Any], rows: Floats
+) -> None:
+    if not agree.all():
+        row, column = np.argwhere(~agree)[0]
+        shown = np.array2string(rows[row], separator=", ", floatmode="unique", threshold=30)
+        raise _disagreement(
+            f"the {what} differ on {(~agree).any(axis=1).sum()} of {len(rows)} edge rows, such as "
+            f"{' '.join(shown.split())}, where entry {column} is {theirs[row, column]} in the "
+            f"library and {ours[row, column]} in treegen"
+        )
+
+
+def _disagreement(detail: str) -> TreegenError:
+    return TreegenError(
+        f"the imported model does not agree with the original: {detail}. The library's version, "
+        "or a subclass, may predict in a way that treegen does not know"
+    )
