@@ -13,6 +13,8 @@ from sys import intern
 from treegen.dsl.problems import Errors, Place
 from treegen.ir.limits import MAX_NESTING
 
+INDENT = "    "
+
 
 class Nesting:
     """Follows a tree's keywords, and says how deep each stands: 1 just under `tree:`."""
@@ -92,7 +94,8 @@ class Outline:
             if not fits:
                 unit = unit or self._usual_step()
                 if indent == unit * level and indents[other] != unit * levels[other]:
-                    self._move(other, unit * levels[other], "above", at)
+                    relation = "to open the block of" if starts_block else "in line with"
+                    self._move(other, unit * levels[other], relation, at)
                 elif starts_block:
                     self._move(at, indents[other] + unit, "under", other)
                 else:
@@ -105,7 +108,7 @@ class Outline:
             for indent, level in zip(self._indents, self._levels, strict=True)
             if level and len(indent) >= level and len(indent) % level == 0
         )
-        return max(steps, key=lambda step: (steps[step], step == "    "), default="    ")
+        return max(steps, key=lambda step: (steps[step], step == INDENT), default=INDENT)
 
     def _move(self, at: int, wanted: str, relation: str, other: int) -> None:
         """Report a line's indentation, and mend it so that its neighbours are not blamed too."""

@@ -1,7 +1,7 @@
 """Runs grammar/tree.lark: text -> tokens, and the kinds of a statement's tokens -> its tree."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from importlib import resources
 from itertools import chain
@@ -130,11 +130,23 @@ def parse_shape(kinds: tuple[str, ...]) -> syntax.Syntax:
         return syntax.Remark()
     parser = _PARSER.parse_interactive("")
     for position, kind in enumerate(chain(kinds, [END])):
-        may_be_name = kind.islower() and kind not in RESERVED_WORDS and "NAME" in parser.choices()
-        terminal = "NAME" if may_be_name else _TERMINAL_OF.get(kind, kind)
         try:
-            tree: syntax.Syntax = parser.feed_token(Token(terminal, kind, position))
-        except UnexpectedToken as error:
-            expected = (_KIND_OF_TERMINAL.get(each, each) for each in error.expected)
-            return syntax.Broken(position, frozenset(expected))
+            tree: syntax.Syntax = _feed(parser, kind, position)
+        except UnexpectedToken:
+            return syntax.Broken(position)
     return tree
+
+
+def expected_after(tokens: Sequence[str]) -> frozenset[str]:
+    """The kinds of token that may follow these, which must be the start of a statement."""
+    parser: Any = _PARSER.parse_interactive("")
+    for position, token in enumerate(tokens):
+        _feed(parser, kind_of(token), position)
+    return frozenset(_KIND_OF_TERMINAL.get(each, each) for each in parser.accepts())
+
+
+def _feed(parser: Any, kind: str, position: int) -> Any:
+    """A keyword that is not reserved is a name wherever a name can stand."""
+    is_name = kind.islower() and kind not in RESERVED_WORDS and "NAME" in parser.choices()
+    terminal = "NAME" if is_name else _TERMINAL_OF.get(kind, kind)
+    return parser.feed_token(Token(terminal, kind, position))

@@ -69,7 +69,7 @@ class Header:
         elif not isinstance(statement.syntax, Setting):
             self._unreadable.add(keyword)
             if keyword == "feature" and len(statement.tokens) > 1:
-                self.features.setdefault(statement.tokens[1].strip('"`'), None)
+                self.features.setdefault(statement.tokens[1].strip('"`：'), None)
         elif keyword in self.settings:
             message = f"line {self.settings[keyword].line} already sets the {keyword}: keep one"
             self._errors.add(statement.place(0), message)

@@ -2,7 +2,7 @@
 
 import unicodedata
 
-from treegen.dsl.grammar import END, UNKNOWN, kind_of
+from treegen.dsl.grammar import END, UNKNOWN, expected_after, kind_of
 from treegen.dsl.problems import Place
 from treegen.dsl.statements import (
     BLOCK_WORDS,
@@ -11,7 +11,6 @@ from treegen.dsl.statements import (
     HEADER_WORDS,
     Statement,
 )
-from treegen.dsl.syntax import Broken
 from treegen.ir.errors import closest
 from treegen.ir.notation import RESERVED_WORDS, name_text
 
@@ -23,6 +22,8 @@ _LOOKALIKES = {
 }
 _FOREIGN = {"&": "and", "|": "or", "[": "{", "]": "}", "(": "{", "then": ":"}
 _NO_VALUE = {"none", "null", "nan", "na", "missing"}
+_RELATIONS = ("<", "<=", ">", ">=", "==", "!=")
+_AFTER_A_NAME = (":", *_RELATIONS, "in", "is", "not")
 _DESCRIPTIONS = {
     "NAME": "a name",
     "NUMBER": "a number",
@@ -40,8 +41,10 @@ def intended_keyword(statement: Statement) -> str:
     return closest("".join(word), _KEYWORDS) or ""
 
 
-def diagnose(statement: Statement, broken: Broken) -> tuple[Place, str]:
-    tokens, at = statement.tokens, broken.token
+def diagnose(statement: Statement, at: int) -> tuple[Place, str]:
+    """`at` is the first token that does not fit."""
+    tokens = statement.tokens
+    expected = expected_after(tokens[:at])
     place = statement.place(at)
     if at < len(tokens) and kind_of(tokens[at]) == UNKNOWN and not tokens[at].isascii():
         for offset, char in enumerate(tokens[at]):
@@ -49,16 +52,16 @@ def diagnose(statement: Statement, broken: Broken) -> tuple[Place, str]:
                 return Place(place.line, (place.column or 1) + offset), message
     if tokens[at:] in ([], [":"]) and (opener := _unclosed(tokens)) is not None:
         closer = ")" if tokens[opener] == "(" else "}"
-        if closer in broken.expected:
+        if closer in expected:
             return statement.place(opener), f"this bracket is never closed: add `{closer}`"
     if at == len(tokens):
-        return place, f"the line ends too soon: add {_listed(broken.expected)}"
+        return place, f"the line ends too soon: add {_listed(expected)}"
     return place, (
         _about_quotes(tokens[at])
-        or _about_statement(statement, broken)
-        or _about_operator(tokens, broken)
-        or _about_operand(tokens, broken)
-        or f"{tokens[at]} does not belong here: expected {_listed(broken.expected)}"
+        or _about_statement(statement, at, expected)
+        or _about_operator(tokens, at, expected)
+        or _about_operand(tokens, at, expected)
+        or f"{tokens[at]} does not belong here: expected {_listed(expected)}"
     )
 
 
@@ -97,9 +100,9 @@ def _about_quotes(token: str) -> str | None:
     return None
 
 
-def _about_statement(statement: Statement, broken: Broken) -> str | None:
-    tokens, at = statement.tokens, broken.token
-    if tokens[at] in ("/", ";") and (at == 0 or END in broken.expected):
+def _about_statement(statement: Statement, at: int, expected: frozenset[str]) -> str | None:
+    tokens = statement.tokens
+    if tokens[at] in ("/", ";") and (at == 0 or END in expected):
         return "a comment starts with #, and a statement needs no end mark"
     if at == 0:
         if keyword := intended_keyword(statement):
@@ -107,17 +110,16 @@ def _about_statement(statement: Statement, broken: Broken) -> str | None:
         if tokens[0] in ("and", "or"):
             return "to go on over several lines, put the whole condition in parentheses"
         return f"{tokens[0]} starts no statement: begin with one of {', '.join(_KEYWORDS)}"
-    if tokens[0] == "else" and at == 1:
+    if tokens[0] == "else" and at == 1 and tokens[1] != ";":
         return "`else` takes no condition: write `else:`, or `elif` for another test"
     if tokens[at - 1] == ":" and tokens[at] in BLOCK_WORDS:
         return f"one statement a line: move this `{tokens[at]}` to the next line, and indent it"
-    if "number" in broken.expected:
+    if "number" in expected:
         return 'write `number`, or list the categories, as in {"a", "b"}'
     return None
 
 
-def _about_operator(tokens: list[str], broken: Broken) -> str | None:
-    at, expected = broken.token, broken.expected
+def _about_operator(tokens: list[str], at: int, expected: frozenset[str]) -> str | None:
     found, pair = tokens[at], "".join(tokens[at : at + 2])
     if found == "=" and "==" in expected:
         meant = {"=<": "<=", "=>": ">="}.get(pair, "==")
@@ -127,18 +129,17 @@ def _about_operator(tokens: list[str], broken: Broken) -> str | None:
         return f"this is not a comparison: write `{meant}`"
     meant = _FOREIGN.get(found, found.lower())
     if meant in expected and meant != found:
-        return f"write `{meant}` instead of `{found}`"
+        return f"write `{meant}` instead of `{pair if pair in ('&&', '||') else found}`"
     if found == "not" and "NAME" in expected:
         return "there is no `not` before a test: turn the test round, with !=, >, `not in` ..."
-    if "and" in expected and found in ("<", "<=", ">", ">=", "==", "!="):
+    if "and" in expected and found in _RELATIONS:
         return "comparisons do not chain: write `x > 1 and x < 5`"
     if "missing" in expected:
         return "`is` goes with `missing`: write `is missing`, `is not missing`, or compare with =="
     return None
 
 
-def _about_operand(tokens: list[str], broken: Broken) -> str | None:
-    at, expected = broken.token, broken.expected
+def _about_operand(tokens: list[str], at: int, expected: frozenset[str]) -> str | None:
     found, kind, before = tokens[at], kind_of(tokens[at]), tokens[at - 1]
     if "NAME" in expected:
         if kind == "STRING":
@@ -159,9 +160,6 @@ def _about_operand(tokens: list[str], broken: Broken) -> str | None:
     elif kind_of(before) == "NUMBER" and (found in ",%" or kind in ("NAME", "NUMBER")):
         return f"expected {_listed(expected)}; write a number plainly, as in 10000.5"
     return None
-
-
-_AFTER_A_NAME = {":", "<", "<=", ">", ">=", "==", "!=", "in", "is", "not"}
 
 
 def _listed(kinds: frozenset[str]) -> str:

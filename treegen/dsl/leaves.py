@@ -116,7 +116,7 @@ class LeafReader:
             assert self._outputs.classes is not None
             written, heaviest = statement.tokens[1], label_text(self._outputs.classes[winner])
             is_tie = weights.get(label, 0) / total == weights[winner] / total
-            why = "are tied, and a tie goes to the class declared first," if is_tie else "favour"
+            why = "are tied, so the class declared first wins:" if is_tie else "favour"
             message = (
                 f"{written} contradicts its weights, which {why} {heaviest}. "
                 f"To decide for {written}, remove the braces; or else return {heaviest}"

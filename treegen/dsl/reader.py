@@ -66,7 +66,7 @@ def _items(source: Source, errors: Errors) -> Iterator[_Item]:
     for statement in statements(source, errors):
         syntax = statement.syntax
         if type(syntax) is Broken:
-            errors.add(*diagnose(statement, syntax))
+            errors.add(*diagnose(statement, syntax.token))
             yield intended_keyword(statement), statement
         elif type(syntax) is not Remark:
             keyword = statement.tokens[0]

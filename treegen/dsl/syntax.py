@@ -53,7 +53,6 @@ class Broken(NamedTuple):
     """Tokens that are no statement."""
 
     token: int  # the first that does not fit; one past the last if the statement ends early
-    expected: frozenset[str]  # the kinds of token that would have
 
 
 Syntax = Declaration | Setting | TreeStart | Branch | Leaf | Remark | Broken

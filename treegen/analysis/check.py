@@ -1,0 +1,130 @@
+"""Everything that is wrong with a model's text, or that a person is unlikely to have meant."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from treegen.analysis.documents import model_and_document
+from treegen.analysis.fallbacks import fallback_leaves
+from treegen.analysis.subtrees import name_subtrees
+from treegen.dsl.problems import InvalidText, Place, Problem, located
+from treegen.dsl.reader import Document
+from treegen.files import PathLike
+from treegen.ir import Compound, Condition, Model, Tree
+from treegen.ir.conditions import terms_of
+from treegen.ir.floats import Ints
+from treegen.ir.notation import condition_text, name_text
+from treegen.ir.regions import Region, Search, Visit
+
+
+def check(model: Model | PathLike, data: Any = None, **reading: Any) -> list[Problem]:
+    """The errors in a `.tree` file or, if it has none, the warnings about the model.
+
+    With `data`, a frame or a file, it also warns of the leaves that no row reaches.
+    """
+    try:
+        loaded, document = model_and_document(model)
+    except InvalidText as invalid:
+        return invalid.problems
+    reached = None
+    if data is not None:
+        from treegen.tables.scoring import read_rows
+
+        reached = loaded.apply(read_rows(loaded, data, **reading).rows)
+    findings = list(_Inspection(loaded, reached).findings())
+    if document is not None:
+        places = (Place(_line_of(finding, document)) for finding in findings)
+        messages = (finding.message for finding in findings)
+        return located(document.source, "warning", zip(places, messages, strict=True))
+    file = None if isinstance(model, Model) else str(model)
+    return [Problem("warning", _without_a_line(finding, loaded), file) for finding in findings]
+
+
+class _Finding(NamedTuple):
+    message: str
+    tree: int | None
+    position: int  # of a node in that tree, or else of a feature
+
+
+def _line_of(finding: _Finding, document: Document) -> int:
+    lines = document.feature_lines if finding.tree is None else document.node_lines[finding.tree]
+    return lines[finding.position]
+
+
+def _without_a_line(finding: _Finding, model: Model) -> str:
+    if finding.tree is None:
+        return finding.message
+    tree, node = model.trees[finding.tree], finding.position
+    if tree.is_leaf[node]:
+        return f"tree {finding.tree}, leaf {tree.leaf_number[node]}: {finding.message}"
+    test = condition_text(model, tree.condition(node))
+    return f"tree {finding.tree}, `if {test}`: {finding.message}"
+
+
+class _Inspection:
+    def __init__(self, model: Model, reached: Ints | None) -> None:
+        self._model = model
+        self._reached = reached
+        self._search = Search(model.features)
+        self._part_search = Search(model.features)  # so that details never use up the main budget
+
+    def findings(self) -> Iterator[_Finding]:
+        model = self._model
+        for feature in sorted(set(range(len(model.features))) - set(model.used_features)):
+            name = name_text(model.features[feature].name)
+            message = f"{name} is unused: no test reads it. Remove it if callers need not pass it"
+            yield _Finding(message, None, feature)
+        voters = [n for n, tree in enumerate(model.trees) if tree.leaves.class_weights is not None]
+        if len(voters) > 1 and not model.average and model.link == "identity" and model.scale == 1:
+            message = "the trees' probabilities are added, so they pass 1: add `combine mean` above"
+            yield _Finding(message, voters[1], 0)
+        for number, tree in enumerate(model.trees):
+            for node, message in self._about_tree(number, tree):
+                yield _Finding(message, number, node)
+
+    def _about_tree(self, number: int, tree: Tree) -> Iterator[tuple[int, str]]:
+        names = name_subtrees(tree, [scores.tobytes() for scores in tree.leaves.scores], {})
+        is_leaf = tree.is_leaf
+        empty = self._leaves_without_rows(number, tree)
+        has_given_up = False
+        for visit in self._search.walk(tree):
+            node = visit.node
+            if visit.region.is_undecided and not has_given_up:
+                has_given_up = True
+                yield node, "undecided: the conditions are too hard to tell if any input gets here"
+            if node in empty:
+                yield node, "no row of the data reaches this leaf"
+            if not is_leaf[node]:
+                for message in self._about_split(tree, visit, names[node] == names[node + 1]):
+                    yield node, message
+
+    def _leaves_without_rows(self, number: int, tree: Tree) -> set[int]:
+        if self._reached is None:
+            return set()
+        counts = np.bincount(self._reached[:, number], minlength=len(tree.leaves))
+        empty = np.flatnonzero(tree.is_leaf)[counts == 0]
+        return set(empty.tolist()) - set(fallback_leaves(self._model, tree))
+
+    def _about_split(self, tree: Tree, visit: Visit, sides_are_same: bool) -> Iterator[str]:
+        remedy = "Compare it with the tests above, and mend or remove it"
+        if visit.on_true is None:
+            yield f"this test is never true here, so no input can reach its branch. {remedy}"
+        elif visit.on_false is None:
+            yield f"this test is always true here, so no input can reach its `else` side. {remedy}"
+        elif sides_are_same:
+            yield "both sides of this test give the same answer: keep one side, without the test"
+        else:
+            yield from self._about_parts(tree.condition(visit.node), visit.region)
+
+    def _about_parts(self, condition: Condition, region: Region) -> Iterator[str]:
+        if not isinstance(condition, Compound):
+            return
+        whole = f" {condition_text(self._model, condition)} ".replace("(", " ").replace(")", " ")
+        for term in terms_of(condition)[1]:
+            on_true, on_false = self._part_search.split(region, term)
+            text = condition_text(self._model, term)
+            # `==` and `!=` are each stored as two terms that nobody wrote.
+            if None in (on_true, on_false) and (isinstance(term, Compound) or f" {text} " in whole):
+                verdict = "never" if on_true is None else "always"
+                yield f"`{text}` is {verdict} true here, so it has no effect: mend or remove it"

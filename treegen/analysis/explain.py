@@ -1,0 +1,144 @@
+"""Why a row got its answer: the tests on its way down each tree."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, overload
+
+import numpy as np
+
+from treegen.analysis.documents import model_and_document
+from treegen.dsl.reader import Document
+from treegen.exporters.text import leaf_texts, output_texts
+from treegen.files import PathLike
+from treegen.ir import Label, Model, TreegenError, evaluate
+from treegen.ir.cells import Cell, cell_text, cells_of, row_text
+from treegen.ir.conditions import tests_in
+from treegen.ir.notation import condition_text, label_text, name_text
+from treegen.ir.rows import Rows
+
+_BLOCK = 1024  # rows evaluated at once
+_WIDEST_COLUMN = 60
+
+
+@dataclass(frozen=True)
+class Step:
+    condition: str
+    holds: bool
+    values: dict[str, Cell]  # of the features that the condition reads; None is missing
+    line: int | None  # None unless the model was read from a .tree file
+
+
+@dataclass(frozen=True)
+class Route:
+    """A row's way down one tree."""
+
+    steps: tuple[Step, ...]
+    leaf: int
+    answer: str  # what follows `return`
+    line: int | None
+
+
+@dataclass(frozen=True)
+class Explanation:
+    row: int
+    prediction: dict[str, Label | float]  # by target
+    probabilities: dict[Label, float] | None
+    routes: tuple[Route, ...]  # one for each tree
+
+    def __str__(self) -> str:
+        answers = (
+            f"{name_text(name)} = {cell_text(cell)}" for name, cell in self.prediction.items()
+        )
+        lines = [f"row {self.row}: {', '.join(answers)}"]
+        if self.probabilities is not None:
+            shares = (f"{label_text(each)} {p:.3g}" for each, p in self.probabilities.items() if p)
+            lines[0] += f"  ({', '.join(shares)})"
+        for number, route in enumerate(self.routes):
+            if len(self.routes) > 1:
+                lines.append(f" tree {number}:")
+            lines += _route_lines(route)
+        return "\n".join(lines)
+
+
+@overload
+def explain(
+    model: Model | PathLike, data: Any, *, row: None = None, **reading: Any
+) -> list[Explanation]: ...
+@overload
+def explain(model: Model | PathLike, data: Any, *, row: int, **reading: Any) -> Explanation: ...
+def explain(
+    model: Model | PathLike, data: Any, *, row: int | None = None, **reading: Any
+) -> Explanation | list[Explanation]:
+    """Explain each row of a frame or a file, or only `row`, counted from 0.
+
+    Given the path of a `.tree` file, each step has its line number.
+    """
+    found = list(explanations(model, data, row=row, **reading))
+    return found if row is None else found[0]
+
+
+def explanations(
+    model: Model | PathLike, data: Any, *, row: int | None = None, **reading: Any
+) -> Iterator[Explanation]:
+    from treegen.tables.scoring import read_rows
+
+    loaded, document = model_and_document(model)
+    rows = read_rows(loaded, data, **reading).rows
+    if not len(rows):
+        raise TreegenError("the data has no rows to explain")
+    if row is not None:
+        if not isinstance(row, int | np.integer) or not 0 <= row < len(rows):
+            raise TreegenError(f"there is no row {row}: the data has rows 0 to {len(rows) - 1}")
+        rows = rows[row : row + 1]
+    for start in range(0, len(rows), _BLOCK):
+        yield from _explain_block(loaded, document, rows[start : start + _BLOCK], row or start)
+
+
+def _explain_block(
+    model: Model, document: Document | None, rows: Rows, first: int
+) -> Iterator[Explanation]:
+    reached = evaluate.leaves(model, rows)
+    raw = evaluate.raw_scores(model, reached)
+    predictions = evaluate.predictions(model, raw).reshape(len(rows), -1).tolist()
+    outputs = evaluate.outputs(model, raw).tolist()
+    for at, leaves in enumerate(reached.tolist()):
+        cells = cells_of(model.features, rows[at].tolist())
+        yield Explanation(
+            int(first + at),
+            dict(zip(model.targets, predictions[at], strict=True)),
+            None if model.classes is None else dict(zip(model.classes, outputs[at], strict=True)),
+            tuple(_route(model, document, tree, leaf, cells) for tree, leaf in enumerate(leaves)),
+        )
+
+
+def _route(
+    model: Model, document: Document | None, number: int, leaf: int, cells: dict[str, Cell]
+) -> Route:
+    """Read off from the leaf that the evaluator chose, so that it cannot tell another story."""
+
+    def line_of(node: int) -> int | None:
+        return None if document is None else document.node_lines[number][node]
+
+    tree = model.trees[number]
+    steps, node = [], 0
+    while (false_child := int(tree.false_child[node])) != node:
+        condition = tree.condition(node)
+        holds = bool(leaf < tree.leaf_number[false_child])
+        names = (model.features[test.feature].name for test in tests_in(condition))
+        values = {name: cells[name] for name in names}
+        steps.append(Step(condition_text(model, condition), holds, values, line_of(node)))
+        node = node + 1 if holds else false_child
+    [answer] = leaf_texts(tree.leaves.take(np.array([leaf])), output_texts(model))
+    return Route(tuple(steps), leaf, answer, line_of(node))
+
+
+def _route_lines(route: Route) -> Iterator[str]:
+    def margin(line: int | None) -> str:
+        return "  " if line is None else f"  line {line:>{len(str(route.line))}}  "
+
+    lengths = (len(step.condition) for step in route.steps)
+    width = max((length for length in lengths if length <= _WIDEST_COLUMN), default=0)
+    for step in route.steps:
+        verdict = "yes" if step.holds else "no "
+        yield f"{margin(step.line)}{verdict}  {step.condition:<{width}}   [{row_text(step.values)}]"
+    yield f"{margin(route.line)}return {route.answer}"

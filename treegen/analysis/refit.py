@@ -1,0 +1,160 @@
+"""New weights and values for the leaves of an edited model, from data."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treegen.analysis.documents import model_and_document
+from treegen.analysis.leaf_fitting import Fit, check_fittable, class_positions, fit
+from treegen.dsl.editing import with_returns
+from treegen.dsl.reader import Document, read_document
+from treegen.dsl.source import Source
+from treegen.exporters.text import leaf_texts, output_texts, render
+from treegen.files import PathLike, write_files
+from treegen.ir import Feature, Model, TreegenError
+from treegen.ir.floats import Bools, Floats
+from treegen.ir.rows import Rows
+from treegen.loading import is_text_format
+
+_LISTED = 20
+
+
+@dataclass(frozen=True)
+class LeafChange:
+    line: int  # in the new text
+    old: str  # what followed `return`
+    new: str
+    flips_label: bool
+
+
+@dataclass(frozen=True)
+class Refit:
+    model: Model
+    written: Path | None
+    n_rows: int
+    changes: tuple[LeafChange, ...]
+    decided: tuple[int, ...]  # the lines of the leaves that have no weights, and so stayed
+    unreached: tuple[int, ...]  # the lines of the other leaves that no row reached, which stayed
+
+    def __str__(self) -> str:
+        flips = [change for change in self.changes if change.flips_label]
+        others = [change for change in self.changes if not change.flips_label]
+        total = sum(len(tree.leaves) for tree in self.model.trees)
+        lines = [f"{len(self.changes):,} of {total:,} leaves changed, on {self.n_rows:,} rows"]
+        for change in flips + others[:_LISTED]:
+            note = "   (the label changed)" * change.flips_label
+            lines.append(f"  line {change.line}: {change.old} -> {change.new}{note}")
+        if len(others) > _LISTED:
+            lines.append(f"  ... and {len(others) - _LISTED:,} more")
+        if self.decided:
+            lines.append(f"kept as written, having no weights: {_lines_text(self.decided)}")
+        if self.unreached:
+            lines.append(f"kept as written, since no row gets there: {_lines_text(self.unreached)}")
+        return "\n".join(lines + [f"wrote {self.written}"] * (self.written is not None))
+
+
+def _lines_text(lines: tuple[int, ...]) -> str:
+    more = f" and {len(lines) - _LISTED:,} more" * (len(lines) > _LISTED)
+    return f"line{'s' * (len(lines) > 1)} {', '.join(map(str, lines[:_LISTED]))}{more}"
+
+
+def refit(
+    model: Model | PathLike,
+    data: Any,
+    *,
+    output: PathLike | None = None,
+    weight: str | None = None,
+    **reading: Any,
+) -> Refit:
+    """Recompute each leaf that states weights from the rows of a frame or a file that reach it.
+
+    A `.tree` file is edited in place, unless `output` names another. Only its leaves change.
+    """
+    destination = _destination(model, output)
+    loaded, document = model_and_document(model)
+    check_fittable(loaded)
+    old = document or read_document(Source("the model", render(loaded).content))
+    rows, truth, weights = _read_cases(loaded, data, weight, reading)
+    reached = loaded.apply(rows)
+    fits = [fit(loaded, tree, reached[:, n], truth, weights) for n, tree in enumerate(loaded.trees)]
+    edits = list(_edits(loaded, fits))
+    answers = {old.node_lines[edit.tree][edit.node]: edit.new for edit in edits}
+    new = read_document(with_returns(old.source, answers))  # write only what reads back
+    written = destination if answers or output is not None else None
+    if written:
+        write_files({written: new.source.content})
+    changes = tuple(
+        LeafChange(new.node_lines[edit.tree][edit.node], edit.old, edit.new, edit.flips_label)
+        for edit in edits
+    )
+    decided = _leaf_lines(new, [np.isnan(each.leaves.weights) for each in fits])
+    unreached = _leaf_lines(new, [each.unreached for each in fits])
+    return Refit(new.model, written, len(rows), changes, decided, unreached)
+
+
+def _destination(model: Model | PathLike, output: PathLike | None) -> Path | None:
+    path = model if output is None else output
+    if isinstance(path, Model):
+        return None
+    if not is_text_format(path):
+        raise TreegenError(f"{path}: refit writes text, so name a .tree file as its output (-o)")
+    return Path(path)
+
+
+def _read_cases(
+    model: Model, data: Any, weight: str | None, reading: dict[str, Any]
+) -> tuple[Rows, NDArray[Any], Floats]:
+    """The rows, their class positions or values, and their weights."""
+    from treegen.tables.scoring import read_rows
+
+    features = model.features
+    if weight is not None and weight not in (feature.name for feature in features):
+        features = (*features, Feature(weight))  # to be read like any other number
+    cases = read_rows(replace(model, features=features), data, answers="required", **reading)
+    if cases.answers is None or not len(cases.rows):
+        raise TreegenError("the data has no rows to refit on")
+    weights = np.ones(len(cases.rows))
+    if weight is not None:
+        column = [feature.name for feature in features].index(weight)
+        weights = np.asarray(cases.rows[:, column], np.float64)
+        if features[column].categories or not (np.isfinite(weights) & (weights >= 0)).all():
+            raise TreegenError(f"column {weight!r}: every weight must be a number, 0 or more")
+    rows = cases.rows[:, : len(model.features)]
+    if model.classes is not None:
+        return rows, class_positions(model, cases.answers), weights
+    values = np.asarray(cases.answers, np.float64)
+    if not np.isfinite(values).all():
+        raise TreegenError("the data has a target value that is missing or infinite")
+    return rows, values, weights
+
+
+class _Edit(NamedTuple):
+    tree: int
+    node: int
+    old: str
+    new: str
+    flips_label: bool
+
+
+def _edits(model: Model, fits: Sequence[Fit]) -> Iterator[_Edit]:
+    outputs = output_texts(model)
+    for number, (tree, (leaves, _)) in enumerate(zip(model.trees, fits, strict=True)):
+        nodes = np.flatnonzero(tree.is_leaf).tolist()
+        before, after = leaf_texts(tree.leaves, outputs), leaf_texts(leaves, outputs)
+        flips = (tree.leaves.scores.argmax(axis=1) != leaves.scores.argmax(axis=1)).tolist()
+        for node, old, new, flip in zip(nodes, before, after, flips, strict=True):
+            if old != new:
+                yield _Edit(number, node, old, new, flip and model.classes is not None)
+
+
+def _leaf_lines(document: Document, chosen: Sequence[Bools]) -> tuple[int, ...]:
+    by_tree = zip(document.model.trees, document.node_lines, chosen, strict=True)
+    return tuple(
+        lines[node]
+        for tree, lines, leaves in by_tree
+        for node in np.flatnonzero(tree.is_leaf)[leaves]
+    )

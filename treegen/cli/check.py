@@ -1,0 +1,37 @@
+"""`treegen check`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+import treegen
+from treegen.cli.options import FILE, take
+from treegen.cli.reading import READING_OPTIONS, reading_options
+
+
+@click.command("check")
+@click.argument("models", metavar="MODEL...", type=FILE, nargs=-1, required=True)
+@click.option("--data", type=FILE, help="A table: also warn of leaves that no row reaches.")
+@click.option("--strict", is_flag=True, help="Exit with status 1 if there is a warning.")
+@reading_options
+def command(models: tuple[Path, ...], data: Path | None, strict: bool, **options: Any) -> None:
+    """Report a model's errors, and warn of rules that have no effect."""
+    reading = take(options, READING_OPTIONS)
+    status = 0
+    for model in models:
+        try:
+            problems = treegen.check(model, data, **reading)
+        except treegen.TreegenError as error:
+            click.echo(error, err=True)
+            status = 2
+            continue
+        for problem in problems:
+            click.echo(problem, err=True)
+        if not problems:
+            click.echo(f"{model}: ok")
+            continue
+        severity = problems[0].severity
+        click.echo(f"{model}: {len(problems)} {severity}{'s' * (len(problems) > 1)}")
+        status = max(status, 2 if severity == "error" else int(strict))
+    click.get_current_context().exit(status)

@@ -1,0 +1,23 @@
+"""`treegen explain`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from treegen.cli.options import FILE, take
+from treegen.cli.reading import READING_OPTIONS, reading_options
+
+
+@click.command("explain")
+@click.argument("model", type=FILE)
+@click.argument("data", type=FILE)
+@click.option("--row", type=int, metavar="N", help="Only this row; the first is 0.")
+@reading_options
+def command(model: Path, data: Path, **options: Any) -> None:
+    """Show the tests that each row met, with its values and their line numbers."""
+    from treegen.analysis.explain import explanations
+
+    given = take(options, ["row", *READING_OPTIONS])
+    for count, explanation in enumerate(explanations(model, data, **given)):
+        click.echo(f"\n{explanation}" if count else explanation)

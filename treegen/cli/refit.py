@@ -1,0 +1,26 @@
+"""`treegen refit`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+import treegen
+from treegen.cli.options import FILE, take
+from treegen.cli.reading import READING_OPTIONS, reading_options
+
+
+@click.command("refit")
+@click.argument("model", type=FILE)
+@click.argument("data", type=FILE)
+@click.option("-o", "--output", type=FILE, help="The .tree file to write.  [default: MODEL itself]")
+@click.option("--target", metavar="COL", help="The true answers.  [default: the model's target]")
+@click.option("--weight", metavar="COL", help="The column that holds each row's weight.")
+@reading_options
+def command(model: Path, data: Path, **options: Any) -> None:
+    """Recompute the leaves' weights and values from data, keeping comments and structure.
+
+    A leaf written without weights is a decision, and stays.
+    """
+    given = take(options, ["output", "target", "weight", *READING_OPTIONS])
+    click.echo(treegen.refit(model, data, **given))
