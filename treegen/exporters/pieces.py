@@ -6,7 +6,7 @@ of `elif`s.
 
 from typing import Literal, NamedTuple
 
-from treegen.ir import Tree
+from treegen.ir import Model, Tree
 from treegen.ir.structured import outline
 
 _MAX_NESTING = 32
@@ -17,6 +17,11 @@ class Statement(NamedTuple):
     keyword: Literal["if", "elif", "else", "return", "call"]
     indent: int
     node: int  # as in `structured.Line`; for a `call`, the first node of the piece to return from
+
+
+def piece_name(model: Model, tree_number: int, first_node: int) -> str:
+    tree = "tree" if len(model.trees) == 1 else f"tree_{tree_number}"
+    return f"{tree}_from_{first_node}" if first_node else tree
 
 
 def pieces_of(tree: Tree) -> dict[int, list[Statement]]:

@@ -1,0 +1,52 @@
+"""Runs a `.py` file as it is, in a Python of its own that has only the standard library."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treegen.exporters.rendering import render_template
+from treegen.ir import Model
+from treegen.ir.floats import Floats
+from treegen.verification.cells import cell_text, cells_of
+from treegen.verification.outcome import DidNotRun, Outcome
+from treegen.verification.programs import run_program
+
+
+def run(model: Model, path: Path, rows: Floats, *, python: str = sys.executable) -> list[Outcome]:
+    cells = cells_of(model, rows)
+    names = [feature.name for feature in model.features]
+    everything = ["predict", "predict_raw", "apply", *(["predict_proba"] if model.classes else [])]
+    # The forms of a row differ only in how they are read, which the leaves show.
+    calls = {
+        "predict(mapping)": ([dict(zip(names, row, strict=True)) for row in cells], everything),
+        "predict(numbers)": (rows.tolist(), ["predict", "apply"]),
+        "predict(text)": ([list(map(cell_text, row)) for row in cells], ["predict", "apply"]),
+    }
+    request = json.dumps({"path": str(Path(path).resolve()), "calls": list(calls.values())})
+    command = [python, "-I", "-S", "-c", render_template("python/driver.py.j2")]
+    reply = run_program(command, "it failed when called", request.encode())
+    try:
+        answers = zip(calls, json.loads(reply), strict=True)
+        return [_outcome(model, call, rows, each) for call, each in answers]
+    except (TypeError, ValueError):
+        raise DidNotRun("its answers are not of the types that treegen's modules give") from None
+
+
+def _outcome(model: Model, call: str, rows: Floats, answers: dict[str, list[Any]]) -> Outcome:
+    def table(function: str, dtype: type) -> NDArray[Any] | None:
+        if function not in answers or not len(rows):
+            return None
+        return np.array(answers[function], dtype).reshape(len(rows), -1)
+
+    return Outcome(
+        call,
+        rows,
+        leaves=table("apply", np.int32),
+        raw=table("predict_raw", np.float64),
+        outputs=table("predict_proba" if model.classes else "predict", np.float64),
+        labels=answers["predict"] if model.classes else None,
+    )
