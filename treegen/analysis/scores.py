@@ -1,5 +1,7 @@
 """How well a model predicts rows whose answers are known."""
 
+import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,10 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treegen.files import PathLike
-from treegen.ir import Label, Model, TreegenError
+from treegen.ir import Label, Model, TreegenError, TreegenWarning
 from treegen.ir.floats import Floats
+from treegen.ir.limits import MAX_LEAF_SCORES, check_limit
+from treegen.ir.notation import label_text
 from treegen.ir.rows import Rows
 from treegen.loading import as_model
+
+_WIDEST_MATRIX = 100  # characters
+_MOST_CLASSES_SHOWN = 30
 
 
 @dataclass(frozen=True)
@@ -24,6 +31,15 @@ class Scores:
     rmse: float | None = None
     mae: float | None = None
     r2: float | None = None
+
+    def __str__(self) -> str:
+        rows = f"rows      {self.n_rows:,}"
+        if self.labels is None or self.confusion is None:
+            errors = [f"RMSE      {self.rmse:.6g}", f"MAE       {self.mae:.6g}"]
+            return "\n".join([rows, *errors, f"R2        {self.r2:.4f}"])
+        right = sum(self.confusion[at][at] for at in range(len(self.confusion[0])))
+        accuracy = f"accuracy  {self.accuracy:.4f} ({right:,} of {self.n_rows:,})"
+        return "\n".join([rows, accuracy, "", *_confusion_lines(self.labels, self.confusion)])
 
 
 def evaluate(
@@ -49,10 +65,20 @@ def score(model: Model, rows: Rows, answers: NDArray[Any]) -> Scores:
 
 
 def _score_labels(classes: tuple[Label, ...], predicted: list[Label], true: list[Label]) -> Scores:
-    labels = (*classes, *sorted(set(true) - set(classes), key=str))
+    unknown = sorted(set(true) - set(classes), key=str)
+    labels = (*classes, *unknown)
+    cells = len(labels) * len(classes)
+    check_limit(cells, MAX_LEAF_SCORES, "the number of cells in the confusion matrix")
+    if unknown:
+        warnings.warn(
+            f"the data has labels that the model lacks, such as {label_text(unknown[0])}; "
+            "their rows count as wrong",
+            TreegenWarning,
+            stacklevel=2,
+        )
     position = {label: index for index, label in enumerate(labels)}
     confusion = np.zeros((len(labels), len(classes)), np.int64)
-    np.add.at(confusion, ([*map(position.get, true)], [*map(position.get, predicted)]), 1)
+    np.add.at(confusion, tuple([position[x] for x in each] for each in (true, predicted)), 1)
     return Scores(
         len(true),
         accuracy=int(confusion.trace()) / len(true),
@@ -74,3 +100,33 @@ def _score_values(predicted: Floats, true: Floats) -> Scores:
         mae=float(np.abs(errors).mean()),
         r2=float(1 - share.mean()),
     )
+
+
+def _confusion_lines(labels: Sequence[Label], confusion: Sequence[Sequence[int]]) -> list[str]:
+    from rich.cells import cell_len
+
+    names = [label_text(label) for label in labels]
+    if len(names) > _MOST_CLASSES_SHOWN:
+        return _commonest_mistakes(names, confusion)
+    heads = names[: len(confusion[0])]
+    if max(map(cell_len, names)) + sum(cell_len(head) + 2 for head in heads) > _WIDEST_MATRIX:
+        heads = [f"#{number + 1}" for number in range(len(heads))]
+        names = [f"#{number + 1} {name}" for number, name in enumerate(names)]
+    table = [["true \\ predicted", *heads]]
+    table += [[name, *map(str, counts)] for name, counts in zip(names, confusion, strict=True)]
+    widths = [max(map(cell_len, column)) for column in zip(*table, strict=True)]
+    lines = []
+    for row in table:
+        gaps = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
+        lines.append("  ".join([row[0] + gaps[0], *map(str.__add__, gaps[1:], row[1:])]))
+    return lines
+
+
+def _commonest_mistakes(names: Sequence[str], confusion: Sequence[Sequence[int]]) -> list[str]:
+    counts = np.array(confusion)
+    np.fill_diagonal(counts, 0)
+    mistakes = sorted(zip(*counts.nonzero(), strict=True), key=lambda pair: -counts[pair])
+    return [
+        f"{counts[true, predicted]:>8,}  {names[true]} predicted as {names[predicted]}"
+        for true, predicted in mistakes[:_MOST_CLASSES_SHOWN]
+    ]

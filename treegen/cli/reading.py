@@ -5,34 +5,42 @@ import click
 from treegen.cli.options import stacked
 
 READING_OPTIONS = (
-    *("no_header", "skip_rows", "separator", "decimal", "thousands"),
-    *("na", "encoding", "sheet"),
+    *("no_header", "header", "skip_rows", "separator"),
+    *("decimal", "na", "encoding", "sheet"),
 )
 TYPING_OPTIONS = ("target", "task", "categorical", "ignore", "weight")
 
+
+def _split_at_commas(_context: object, _option: object, values: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(part for value in values for part in value.split(","))
+
+
 reading_options = stacked(
     click.option(
-        "--no-header", is_flag=True, help="The first row is data; columns are x0, x1, ..."
+        "--no-header", is_flag=True, help="The first row is data. Columns are x0, x1, ..."
+    ),
+    click.option(
+        "--header", is_flag=True, help="The first row is names, though it looks like data."
     ),
     click.option(
         "--skip-rows",
         type=click.IntRange(0),
         metavar="N",
-        help="The number of lines above the header.  [default: detected]",
+        help="The number of lines above the table.  [default: detected]",
     ),
     click.option(
         "--separator", metavar="CHAR", help="A character, `tab` or `space`.  [default: detected]"
     ),
     click.option("--decimal", metavar=".|,", help="The decimal mark.  [default: detected]"),
-    click.option("--thousands", metavar="CHAR", help="The mark that groups digits, if any."),
     click.option(
         "--na",
         multiple=True,
-        metavar="TEXT",
-        help="What stands for a missing value, beside an empty cell; repeatable.  [default: ?, NA]",
+        metavar="TEXT,...",
+        callback=_split_at_commas,
+        help="What marks a missing value, beside an empty cell.  [default: ?,NA]",
     ),
     click.option("--encoding", metavar="NAME", help="Of a text file.  [default: utf-8]"),
-    click.option("--sheet", metavar="NAME", help="Of a workbook.  [default: the first]"),
+    click.option("--sheet", metavar="NAME", help="Of a workbook.  [default: the first table]"),
 )
 
 typing_options = stacked(
@@ -40,14 +48,14 @@ typing_options = stacked(
     click.option(
         "--task",
         type=click.Choice(["classification", "regression"]),
-        help="[default: by the target's values]",
+        help="Whether the target is classes or quantities.  [default: by its values]",
     ),
     click.option(
         "--categorical",
         multiple=True,
-        metavar="COL",
-        help="Read this column as categories, whatever it holds; repeatable.",
+        metavar="COL,...",
+        help="Columns to read as categories, whatever they hold.",
     ),
-    click.option("--ignore", multiple=True, metavar="COL", help="Leave it out; repeatable."),
+    click.option("--ignore", multiple=True, metavar="COL,...", help="Columns to leave out."),
     click.option("--weight", metavar="COL", help="The column that holds each row's weight."),
 )

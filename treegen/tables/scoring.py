@@ -1,19 +1,28 @@
-"""A table -> the numeric rows of a model."""
+"""A table -> the numeric rows of a model. Cells are read by the model's types."""
 
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
+import numpy as np
 from numpy.typing import NDArray
 
-from treegen.ir import Model, TreegenError
+from treegen.ir import Feature, Model, TreegenError
+from treegen.ir.floats import Bools, Floats
 from treegen.ir.rows import Rows, encode_rows
-from treegen.tables.training import read_frame
+from treegen.tables.answers import check_finite
+from treegen.tables.matching import feature_positions, target_positions
+from treegen.tables.messages import counted, shown, warn
+from treegen.tables.options import reading_from
+from treegen.tables.sources import Block, Cells, open_table
 
 
 @dataclass(frozen=True, eq=False)
 class Cases:
     rows: Rows
-    answers: NDArray[Any] | None
+    answers: NDArray[Any] | None = None  # true labels or values, as `model.predict` gives them
+    carried: tuple[list[str], ...] = ()  # the text of the columns that were asked for
 
 
 def read_rows(
@@ -21,11 +30,104 @@ def read_rows(
     source: Any,
     *,
     answers: Literal["no", "optional", "required"] = "no",
+    target: str | None = None,
     **reading: Any,
 ) -> Cases:
-    frame = read_frame(source)
-    present = model.targets[0] in frame
-    if answers == "required" and not present:
-        raise TreegenError(f"the data has no column {model.targets[0]!r}")
-    truth = frame[model.targets[0]].to_numpy() if present and answers != "no" else None
-    return Cases(encode_rows(model.features, frame), truth)
+    """All rows of a path, "-", a frame or an array. `target` names the column of answers.
+
+    Where answers are required, a row without one is left out. Where they are optional, every row
+    stays, and there are answers only if every row has one.
+    """
+    if isinstance(source, np.ndarray | list | tuple) and answers != "required":
+        return Cases(encode_rows(model.features, source))
+    rows, truth, known = [], [], []
+    gap = ""
+    with open_table(source, reading_from(**reading), _names(model)) as table:
+        features = feature_positions(model, table.header)
+        required = answers == "required"
+        targets = []
+        if answers != "no":
+            targets = target_positions(model, table.header, features, target, required=required)
+        for block, encoded in _encoded(model, table.origin, table.blocks(), features):
+            rows.append(encoded)
+            if targets:
+                columns = [block(position) for position in targets]
+                values, present = _answers(model, columns)
+                truth.append(values)
+                known.append(present)
+                if not gap and not present.all():
+                    gap = columns[0].place(int(present.argmin()))
+    all_rows = rows[0] if len(rows) == 1 else np.concatenate(rows)
+    if not targets:
+        return Cases(all_rows)
+    kept = np.concatenate(known)
+    if kept.all():
+        return Cases(all_rows, np.concatenate(truth))
+    if required and not kept.any():
+        raise TreegenError(f"{gap}: no row has a true answer")
+    outcome = "they are left out" if required else "the answers are not used"
+    warn(f"{gap}: the true answer is missing in {counted(int((~kept).sum()), 'row')}; {outcome}")
+    return Cases(all_rows[kept], np.concatenate(truth)[kept]) if required else Cases(all_rows)
+
+
+def stream_rows(
+    model: Model, source: Any, *, carry: Sequence[str] = (), **reading: Any
+) -> Iterator[Cases]:
+    """The rows a block at a time, in constant memory, with the text of the columns in `carry`."""
+    with open_table(source, reading_from(**reading), _names(model)) as table:
+        features = feature_positions(model, table.header)
+        carried = [table.header.find(name) for name in carry]
+        for block, rows in _encoded(model, table.origin, table.blocks(), features):
+            yield Cases(rows, carried=tuple(block(position).texts for position in carried))
+
+
+def _names(model: Model) -> list[str]:
+    return [feature.name for feature in model.features]
+
+
+def _encoded(
+    model: Model, origin: str, blocks: Iterator[Block], positions: Sequence[int]
+) -> Iterator[tuple[Block, Floats]]:
+    """Each block with its numeric rows; at the end, a warning of the unseen categories."""
+    unseen = Counter[str]()
+    examples: dict[str, str] = {}
+    rows = None
+    for block in blocks:
+        rows = np.empty((len(block(positions[0])), len(positions)), order="F")
+        for at, (feature, position) in enumerate(zip(model.features, positions, strict=True)):
+            cells = block(position)
+            rows[:, at] = cells.encode(feature)
+            if feature.categories is None:
+                continue
+            found = np.flatnonzero(feature.positions(rows[:, at]) == len(feature.categories))
+            if len(found):
+                unseen[feature.name] += len(found)
+                first = int(found[0])
+                examples.setdefault(
+                    feature.name, f"{shown(cells.text(first))} at {cells.place(first)}"
+                )
+        yield block, rows
+    if rows is None:
+        raise TreegenError(f"{origin}: the table has no rows")
+    for name, count in unseen.items():
+        warn(
+            f"column {shown(name)} has an unseen category in {counted(count, 'row')}, "
+            f"such as {examples[name]}"
+        )
+
+
+def _answers(model: Model, columns: Sequence[Cells]) -> tuple[NDArray[Any], Bools]:
+    """The true answers, and which rows have one."""
+    if model.classes is None:
+        values = np.column_stack([cells.numbers() for cells in columns]).astype(np.float64)
+        for cells, column in zip(columns, values.T, strict=True):
+            check_finite(cells, column)
+        return values[:, 0] if len(columns) == 1 else values, ~np.isnan(values).any(axis=1)
+    cells, count = columns[0], len(model.classes)
+    classes = Feature(cells.name, model.classes)
+    positions = classes.positions(cells.encode(classes))
+    labels = np.array([*model.classes, None, None], object)[positions]
+    if len(unknown := np.flatnonzero(positions == count)):
+        texts = cells.texts
+        labels[unknown] = [texts[row].strip() for row in unknown]
+    return labels, positions <= count

@@ -1,0 +1,25 @@
+"""`treegen eval`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+import treegen
+from treegen.cli.options import FILE, take
+from treegen.cli.reading import READING_OPTIONS, reading_options
+
+
+@click.command("eval")
+@click.argument("model", type=FILE)
+@click.argument("data", type=FILE)
+@click.option(
+    "--target", metavar="COL", help="The column of true answers.  [default: the model's target]"
+)
+@reading_options
+def command(model: Path, data: Path, **options: Any) -> None:
+    """Score a model on rows whose answers are known.
+
+    A classifier gets its accuracy and a confusion matrix; a regression RMSE, MAE and R2.
+    """
+    click.echo(treegen.evaluate(model, data, **take(options, ["target", *READING_OPTIONS])))

@@ -1,0 +1,64 @@
+"""`treegen predict`."""
+
+import os
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import click
+
+import treegen
+from treegen.cli.options import FILE, take
+from treegen.cli.reading import READING_OPTIONS, reading_options
+
+
+@click.command("predict")
+@click.argument("model_path", metavar="MODEL", type=FILE)
+@click.argument("data", type=FILE)
+@click.option("--proba", is_flag=True, help="Add each class's probability.")
+@click.option(
+    "--id", "carry", multiple=True, metavar="COL", help="A column to carry through; repeatable."
+)
+@click.option("--compiled", is_flag=True, help="Score with native code; needs a C++ compiler.")
+@reading_options
+def command(
+    model_path: Path,
+    data: Path,
+    proba: bool,
+    carry: tuple[str, ...],
+    compiled: bool,
+    **options: Any,
+) -> None:
+    """Score a table, and print CSV with the prediction first.
+
+    DATA may be - for standard input. Its columns are found by name, in any order.
+    """
+    from treegen.tables.scoring import stream_rows
+    from treegen.tables.writing import PredictionWriter
+
+    model = treegen.load(model_path)
+    if proba and model.classes is None:
+        raise treegen.TreegenError(f"{model_path}: a regression has no probabilities for --proba")
+    predict_raw = treegen.compile(model).predict_raw if compiled else model.predict_raw
+    writer = PredictionWriter(model, proba=proba, for_terminal=sys.stdout.isatty())
+
+    def pieces() -> Iterator[str]:
+        # The header waits for the first rows, so that a table that is refused prints nothing.
+        header = writer.header(carry)
+        for cases in stream_rows(model, data, carry=carry, **take(options, READING_OPTIONS)):
+            yield header + writer.lines(predict_raw(cases.rows), cases.carried)
+            header = ""
+
+    _print_as_utf8(pieces())
+
+
+def _print_as_utf8(pieces: Iterator[str]) -> None:
+    try:
+        for piece in pieces:
+            sys.stdout.buffer.write(piece.encode())
+            sys.stdout.buffer.flush()
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes at exit
+        if not isinstance(error, BrokenPipeError):
+            raise treegen.TreegenError(f"standard output: {error.strerror}") from None

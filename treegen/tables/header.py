@@ -1,0 +1,80 @@
+"""A table's column names, and finding the column that a user or a model means."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from treegen.ir import TreegenError
+from treegen.ir.errors import did_you_mean
+from treegen.tables.messages import listed, shown
+
+
+def name_by_position(position: int) -> str:
+    return f"x{position}"
+
+
+def is_name_by_position(name: str) -> bool:
+    return re.fullmatch(r"x\d+", name) is not None
+
+
+def loosely(name: str) -> str:
+    """A name without the differences that programs add: case, and spaces or underscores."""
+    return re.sub(r"[\s_]+", " ", unicodedata.normalize("NFKC", name).casefold()).strip()
+
+
+@dataclass(frozen=True)
+class Header:
+    place: str  # the file and line, for messages
+    names: tuple[str, ...]
+    unnamed: frozenset[int] = frozenset()  # the table gives no name for these; ours is in `names`
+
+    @property
+    def is_absent(self) -> bool:
+        return len(self.unnamed) == len(self.names)
+
+    def matches(self, name: str) -> list[int]:
+        """The columns of this name, or failing that, of the same name spelt another way."""
+        return self._exact.get(name) or self._loose.get(loosely(name), [])
+
+    def find(self, name: str, hint: str = "") -> int:
+        """The one column of this name. Without a header, a position does as well."""
+        if self.is_absent and name.isdecimal() and not self.matches(name):
+            name = name_by_position(int(name))
+        matches = self.matches(name)
+        if not matches:
+            guess = "" if self.is_absent else did_you_mean(name, self.names)
+            advice = guess or f" The columns are {listed(self.names)}."
+            raise TreegenError(f"{self.place}: there is no column {shown(name)}.{advice}{hint}")
+        if len(matches) > 1:
+            raise TreegenError(
+                f"{self.place}: columns {matches[0] + 1} and {matches[1] + 1} are both named "
+                f"{shown(name)}. Rename one, or pass --no-header if this row is data."
+            )
+        return matches[0]
+
+    def find_all(self, names: Iterable[str]) -> set[int]:
+        """Each of `names` may also be a list, as in `--ignore id,date`."""
+        return {
+            position
+            for name in names
+            for part in ([name] if self.matches(name) else name.split(","))
+            for position in self.matches(part) or [self.find(part.strip())]
+        }
+
+    @cached_property
+    def _exact(self) -> dict[str, list[int]]:
+        return _positions_of(self.names)
+
+    @cached_property
+    def _loose(self) -> dict[str, list[int]]:
+        return _positions_of([loosely(name) for name in self.names])
+
+
+def _positions_of(names: Sequence[str]) -> dict[str, list[int]]:
+    positions = defaultdict(list)
+    for position, name in enumerate(names):
+        positions[name].append(position)
+    return positions
