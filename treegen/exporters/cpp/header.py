@@ -101,7 +101,7 @@ def _shell_values(model: Model) -> dict[str, Any]:
         "kinds": {feature.kind for feature in model.features},
         "reads_numbers": any(feature.kind != "text" for feature in model.features),
         "row_type": "std::array<double, n_features>" if fits_stack else "std::vector<double>",
-        "row_size": "" if fits_stack else "(n_features)",
+        "row_size": "{}" if fits_stack else "(n_features)",
         "label_type": label_type(model),
         "class_type": constant_label_type(model),
         "classes": model.classes and braced(list(map(label_literal, model.classes))),
