@@ -1,0 +1,106 @@
+"""A plan as the types and literals that the templates print."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from treegen.exporters.c_syntax import comment_text, number_literal
+from treegen.exporters.cpp.fast.keys import Keys
+from treegen.exporters.cpp.fast.plan import Plan
+from treegen.exporters.cpp.fast.sweep import Sweep
+from treegen.exporters.cpp.fast.walk import LANES
+from treegen.exporters.cpp.literals import number_type
+from treegen.ir import Model
+from treegen.ir.floats import Floats, Precision
+
+_VALUES_READ_AT_ONCE = 64  # by the AVX-512 kernel, from the start of any tree
+
+
+def template_values(model: Model, plan: Plan) -> dict[str, Any]:
+    trees = plan.graph.trees
+    values = [tree.leaves.scores.ravel() for tree in trees]
+    first_values = np.cumsum([0, *map(len, values)]).tolist()
+    tree_rows = [
+        (
+            number,
+            tree.first_score if tree.leaves.width == 1 else model.n_scores,
+            first_value,
+            len(tree.leaves),
+            max(1, int(tree.node_depth[tree.is_leaf].mean())),
+        )
+        for number, tree, first_value in zip(plan.order, trees, first_values, strict=False)
+    ]
+    if plan.sweep and plan.by_score:
+        values.append(np.zeros(_VALUES_READ_AT_ONCE))
+    return {
+        "keys": _keys(model, plan.keys) | {"stored": plan.stores_keys},
+        "walk": {
+            "lanes": LANES,
+            "rows": plan.walk_rows,
+            "column_bits": plan.walk.column_bits,
+            "test_bits": plan.walk.test_bits,
+            "nodes": _table(list(map(hex, plan.walk.nodes.tolist())), 6),
+            "bits": plan.walk.bits and _table(list(map(str, plan.walk.bits)), 16),
+        },
+        "sweep": plan.sweep and _sweep(plan, plan.sweep),
+        "fewest_rows": plan.fewest_rows,
+        "trees": _records(tree_rows, 3),
+        "base": _numbers(np.array(model.base)),
+        "values": _numbers(np.concatenate(values)),
+        "by_score": plan.by_score,
+        "some_narrow": any(tree.leaves.width == 1 for tree in trees),
+        "divisor": model.divisor,
+    }
+
+
+def _keys(model: Model, keys: Keys) -> dict[str, Any]:
+    columns = [
+        (_record(column), comment_text(model.features[column.feature].name))
+        for column in keys.numbers + keys.categories
+    ]
+    return {
+        "cut_type": number_type(model),
+        "key_type": f"std::uint{8 * keys.bytes_each}_t",
+        "infinity": number_literal(np.inf, model.precision),
+        "first_category_column": 1 + len(keys.numbers),
+        "columns": [(_record((0, 0, 0, 0)), "for the leaves"), *columns],
+        "cuts": keys.numbers and _numbers(keys.cuts, model.precision),
+        "codes": keys.categories and _numbers(keys.codes),
+    }
+
+
+def _sweep(plan: Plan, sweep: Sweep) -> dict[str, Any]:
+    planes = [(plane.column, plane.first_key, f"Plane::{plane.kind}") for plane in sweep.planes]
+    splits = sweep.splits if sweep.widest_set else sweep.splits[:, :-1]
+    return {
+        "rows": plan.sweep_rows,
+        "mixed": plan.is_mixed,
+        "has_sets": sweep.widest_set > 0,
+        "widest_set": sweep.widest_set,
+        "n_planes": len(planes),
+        "planes": _records(planes, 3),
+        "first_split": _table(list(map(str, sweep.first_split.tolist())), 12),
+        "splits": _records(splits.tolist(), 4),
+    }
+
+
+def _numbers(numbers: Floats, precision: Precision = "float64") -> str:
+    distinct, which = np.unique(numbers, return_inverse=True)
+    texts = np.array([number_literal(each, precision) for each in distinct.tolist()], object)
+    texts[distinct == np.inf] = "inf"
+    return _table(texts[which].tolist(), 8 if precision == "float32" else 4)
+
+
+def _record(fields: Iterable[object]) -> str:
+    return "{" + ", ".join(map(str, fields)) + "}"
+
+
+def _records(rows: Iterable[Iterable[object]], a_line: int) -> str:
+    return _table(list(map(_record, rows)), a_line)
+
+
+def _table(items: Sequence[str], a_line: int) -> str:
+    """A fixed number of items to a line, which stays quick for millions."""
+    lines = (", ".join(items[first : first + a_line]) for first in range(0, len(items), a_line))
+    return "{\n    " + ",\n    ".join(lines) + ",\n}"
