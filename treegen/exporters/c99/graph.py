@@ -1,0 +1,146 @@
+"""A model's trees as one graph of simple questions, in which equal subtrees are one node.
+
+A question is `x <= threshold` or `x in set`. An `and` or an `or` becomes a question for each of
+its tests, which share the two subtrees, so it needs no code of its own in the header.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from treegen.exporters.c99.inputs import INPUT_TYPES, InputType
+from treegen.ir import Condition, Cut, Model, Test, TreegenError
+from treegen.ir.conditions import Connective, Join, steps_of
+from treegen.ir.floats import Ints
+from treegen.ir.lowering import Lowered, PlainTree
+
+Operand = float | tuple[float, ...]  # a threshold, or a set's ascending codes
+
+
+class Split(NamedTuple):
+    feature: int
+    operand: Operand
+    missing: bool  # the answer for NaN
+    yes: int
+    no: int
+
+
+class Graph(NamedTuple):
+    nodes: list[Split | int]  # children come first; an int is a leaf's value
+    roots: list[int]
+
+    def longest_walk(self) -> int:
+        """The most questions that one row can meet in all the trees together."""
+        depths: list[int] = []
+        for node in self.nodes:
+            is_split = isinstance(node, Split)
+            depths.append(1 + max(depths[node.yes], depths[node.no]) if is_split else 0)
+        return sum(depths[root] for root in self.roots)
+
+
+def build_graph(
+    model: Model, lowered: Lowered, inputs: InputType, leaf_values: Sequence[Ints]
+) -> Graph:
+    """`leaf_values` has a number for each leaf of each tree. Leaves with equal numbers merge."""
+    builder = _Builder(model, lowered.derived, inputs)
+    roots = [builder.tree(*each) for each in zip(lowered.trees, leaf_values, strict=True)]
+    return Graph(list(builder.numbers), roots)
+
+
+@dataclass
+class _OpenJoin:
+    connective: Connective
+    terms_left: int
+    yes: int
+    no: int
+
+
+class _Builder:
+    """Each method adds what is not there yet, and returns the number of the node to start at."""
+
+    def __init__(self, model: Model, derived: Sequence[Condition], inputs: InputType) -> None:
+        self.model, self.derived, self.inputs = model, derived, inputs
+        self.lowest, self.highest = inputs.limits
+        self.has_missing = inputs.precision is not None
+        self.numbers: dict[Split | int, int] = {}
+
+    def tree(self, tree: PlainTree, leaf_values: Ints) -> int:
+        thresholds = self.inputs.thresholds(tree.threshold, self.model.precision)
+        values = leaf_values[tree.source.leaf_number]
+        columns = (tree.column, thresholds, tree.missing_left, tree.left, tree.right, values)
+        rows = list(zip(*(column.tolist() for column in columns), strict=True))
+        n_features = len(self.model.features)
+        made = [0] * len(rows)
+        for node in reversed(range(len(rows))):
+            column, threshold, missing, left, right, value = rows[node]
+            if column < 0:
+                made[node] = self._add(value)
+            elif column < n_features:
+                made[node] = self._cut(column, threshold, missing, made[left], made[right])
+            else:
+                condition = self.derived[column - n_features]
+                made[node] = self._condition(condition, made[right], made[left])
+        return made[0]
+
+    def _condition(self, condition: Condition, yes: int, no: int) -> int:
+        """Wire the tests from the last to the first, so that each knows where to go on."""
+        joins = [_OpenJoin("and", 1, yes, no)]
+        for step in reversed(steps_of(condition)):
+            if isinstance(step, Join):
+                joins.append(_OpenJoin(step.connective, step.count, joins[-1].yes, joins[-1].no))
+                continue
+            entry = self._test(step, joins[-1].yes, joins[-1].no)
+            while joins and joins[-1].terms_left == 1:
+                joins.pop()
+            if joins:
+                joins[-1].terms_left -= 1
+                if joins[-1].connective == "and":
+                    joins[-1].yes = entry
+                else:
+                    joins[-1].no = entry
+        return entry
+
+    def _test(self, test: Test, yes: int, no: int) -> int:
+        missing = test.missing != test.negated
+        if test.negated:
+            yes, no = no, yes
+        if isinstance(test, Cut):
+            threshold = float(self.inputs.thresholds(test.threshold, self.model.precision))
+            return self._cut(test.feature, threshold, missing, yes, no)
+        if not test.members:  # no value is in it, just as none is above infinity
+            return self._cut(test.feature, math.inf, not missing, no, yes)
+        codes = np.sort(self.model.features[test.feature].codes[list(test.members)])
+        return self._split(test.feature, tuple(codes.tolist()), missing, yes, no)
+
+    def _cut(self, feature: int, threshold: float, missing: bool, yes: int, no: int) -> int:
+        if threshold < self.lowest:
+            return no
+        if threshold >= self.highest and (missing or not self.has_missing):
+            return yes
+        return self._split(feature, threshold, missing, yes, no)
+
+    def _split(self, feature: int, operand: Operand, missing: bool, yes: int, no: int) -> int:
+        if yes == no:
+            return yes
+        return self._add(Split(feature, operand, missing and self.has_missing, yes, no))
+
+    def _add(self, node: Split | int) -> int:
+        return self.numbers.setdefault(node, len(self.numbers))
+
+
+def check_categories(model: Model, inputs: InputType) -> None:
+    """Refuse a category that would turn into another value on its way into a row."""
+    for feature in (model.features[position] for position in model.used_features):
+        lost = np.flatnonzero(~inputs.holds(feature.codes))
+        if feature.categories and len(lost):
+            fitting = [
+                name for name, each in INPUT_TYPES.items() if each.holds(feature.codes).all()
+            ]
+            raise TreegenError(
+                f"{inputs.name} inputs cannot hold {feature.codes[lost[0]]:.0f}, which stands for "
+                f"the category {feature.categories[lost[0]]!r} of {feature.name!r}: "
+                f"choose the input type {' or '.join(fitting)}"
+            )

@@ -1,0 +1,105 @@
+"""Chooses the least machinery that gives a model's answers, and packs the trees for it."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from treegen.exporters.c99.graph import build_graph, check_categories
+from treegen.exporters.c99.inputs import InputType
+from treegen.exporters.c99.leaves import Counts, Distinct, distinct_leaves, find_counts
+from treegen.exporters.c99.packing import Questions, Stream, collect_questions, pack
+from treegen.exporters.c99.points import (
+    FINE_BITS,
+    Bounds,
+    Points,
+    error_bounds,
+    exact_points,
+    points_of_counts,
+    round_to_points,
+)
+from treegen.ir import Model, evaluate
+from treegen.ir.floats import Ints
+from treegen.ir.lowering import lower
+
+# How `predict` finds its answer:
+#   leaf     one tree, whose leaves hold the label
+#   lead     two classes: one sum of points, proved to give the model's label
+#   points   a sum of points for each score, either proved in the same way or lossy
+#   counts   points first, and doubles only when the two best classes are too close to tell
+#   doubles  the evaluator's own sums
+Method = Literal["leaf", "lead", "points", "counts", "doubles"]
+
+
+@dataclass(frozen=True)
+class Scoring:
+    method: Method
+    leaves: Counts | Distinct
+    points: Points | None
+    exact_labels: bool
+    bounds: Bounds | None  # of the scores, if they are lossy
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Each stream holds the same trees with other leaves, so a program links only what it calls."""
+
+    model: Model
+    inputs: InputType
+    scoring: Scoring
+    questions: Questions
+    streams: dict[str, Stream]  # by what the leaves hold; the first is the one for `predict`
+
+
+def make_plan(model: Model, inputs: InputType, scoring: Scoring) -> Plan:
+    check_categories(model, inputs)
+    leaves = scoring.leaves
+    values = {"label": [_leaf_labels(model)]} if scoring.method == "leaf" else {}
+    values["score"] = leaves.numbers
+    values["leaf"] = [np.arange(len(tree.leaves), dtype=np.int32) for tree in model.trees]
+    lowered = lower(model)
+    graphs = {name: build_graph(model, lowered, inputs, each) for name, each in values.items()}
+    questions = collect_questions(list(graphs.values()), has_missing=inputs.precision is not None)
+    streams = {}
+    for name, graph in graphs.items():
+        if name == "score" and isinstance(leaves, Counts):
+            fields = {leaf: leaves.fields(leaf) for leaf in leaves.mixed}
+            streams[name] = pack(graph, questions, model.n_scores, fields)
+        else:
+            n_plain = 1 + max(int(each.max()) for each in values[name])
+            streams[name] = pack(graph, questions, n_plain, {})
+    return Plan(model, inputs, scoring, questions, streams)
+
+
+def choose_scoring(model: Model, *, lossy: bool) -> Scoring:
+    one_tree = model.classes is not None and len(model.trees) == 1
+    proved = None if one_tree or model.classes is None else exact_points(model, fine=lossy)
+    counts = None if proved else find_counts(model)
+    points = proved
+    if counts:
+        points = points_of_counts(model)
+    elif lossy and not proved:
+        points = round_to_points(model, FINE_BITS)
+
+    method: Method
+    if one_tree:
+        method = "leaf"
+    elif proved and model.n_outputs == 2:
+        method = "lead"
+    elif proved or lossy:
+        method = "points"
+    else:
+        method = "counts" if counts else "doubles"
+    scores = [tree.leaves.scores for tree in model.trees]
+    return Scoring(
+        method,
+        counts or distinct_leaves(scores, [tree.first_score for tree in model.trees]),
+        points,
+        exact_labels=one_tree or proved is not None or not lossy,
+        bounds=error_bounds(model, points) if lossy and points else None,
+    )
+
+
+def _leaf_labels(model: Model) -> Ints:
+    every_leaf = np.arange(len(model.trees[0].leaves), dtype=np.int32)[:, None]
+    return evaluate.class_positions(model, evaluate.raw_scores(model, every_leaf)).astype(np.int32)
