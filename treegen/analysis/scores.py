@@ -58,7 +58,10 @@ def score(model: Model, rows: Rows, answers: NDArray[Any]) -> Scores:
     """`answers` are labels or values, as `model.predict` gives them."""
     if not len(rows):
         raise TreegenError("there are no rows to score")
-    predicted = model.predict(rows)
+    return score_predictions(model, model.predict(rows), answers)
+
+
+def score_predictions(model: Model, predicted: NDArray[Any], answers: NDArray[Any]) -> Scores:
     if model.classes is None:
         return _score_values(predicted, np.asarray(answers, np.float64))
     return _score_labels(model.classes, predicted.tolist(), np.asarray(answers).tolist())
