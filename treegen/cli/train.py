@@ -1,0 +1,145 @@
+"""`treegen train`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from treegen.cli.options import FILE, stacked, take
+from treegen.cli.outputs import EXPORT_OPTIONS, check_outputs, output_options, write_outputs
+from treegen.cli.reading import reading_options, typing_options
+from treegen.ir import Model
+from treegen.learn.options import ALGORITHMS, BINNINGS, CRITERIA, IMPUTATIONS, PRUNINGS
+
+_MOST_LEAVES_SHOWN = 30
+
+
+def _number_or_text(_: click.Context, __: click.Parameter, text: str | None) -> float | str | None:
+    try:
+        return None if text is None else float(text)
+    except ValueError:
+        return text
+
+
+def _class_weights(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> Any:
+    if texts in ((), ("balanced",)):
+        return texts[0] if texts else None
+    try:
+        return {label: float(weight) for label, weight in (text.rsplit("=", 1) for text in texts)}
+    except ValueError:
+        raise click.BadParameter("write `balanced`, or LABEL=WEIGHT once for each class") from None
+
+
+def _choice(choices: tuple[str, ...]) -> click.Choice[str]:
+    return click.Choice(choices, case_sensitive=False)
+
+
+_method_options = stacked(
+    click.option("--algorithm", type=_choice(ALGORITHMS), help="[default: cart]"),
+    click.option(
+        "--criterion",
+        type=_choice(CRITERIA),
+        help="[default: entropy for id3, gain-ratio for c4.5, gini or variance for cart]",
+    ),
+    click.option("--bins", type=int, metavar="N", help="First cut each number into N bins."),
+    click.option("--binning", type=_choice(BINNINGS), help="Of equal what.  [default: width]"),
+    click.option(
+        "--impute",
+        type=_choice(IMPUTATIONS),
+        is_flag=False,
+        flag_value="mean",
+        help="Treat a missing number as its column's mean (the default) or mode, and a missing "
+        "category as its mode.",
+    ),
+    click.option(
+        "--unseen-label",
+        metavar="LABEL",
+        help="The answer for a category that a node never saw.  [default: the node's majority]",
+    ),
+    click.option(
+        "--class-weight",
+        multiple=True,
+        callback=_class_weights,
+        metavar="balanced|LABEL=W",
+        help="Multiply the weight of a class's rows; repeatable.",
+    ),
+)
+
+_size_options = stacked(
+    click.option("--max-depth", type=int, metavar="N", help="The most splits on a path."),
+    click.option(
+        "--max-leaves", type=int, metavar="N", help="Grow the best splits first, up to N."
+    ),
+    click.option(
+        "--min-samples-split", type=int, metavar="N", help="The fewest rows to split.  [default: 2]"
+    ),
+    click.option(
+        "--min-samples-leaf",
+        type=int,
+        metavar="N",
+        help="The fewest rows in a branch; for c4.5, in two of them.  [default: 1; c4.5: 2]",
+    ),
+    click.option("--min-gain", type=float, metavar="X", help="The least gain worth a split."),
+    click.option(
+        "--prune", type=_choice(PRUNINGS), help="[default: error-based for c4.5, otherwise none]"
+    ),
+    click.option(
+        "--confidence",
+        type=float,
+        metavar="X",
+        help="For error-based pruning; lower prunes more.  [default: 0.25]",
+    ),
+    click.option(
+        "--ccp-alpha",
+        callback=_number_or_text,
+        metavar="X|cv",
+        help="For cost-complexity pruning: a leaf's cost, or cv to choose it.  [default: cv]",
+    ),
+    click.option(
+        "--validation",
+        callback=_number_or_text,
+        metavar="FILE|SHARE",
+        help="For reduced-error pruning: a table, or a share of the rows.  [default: a third]",
+    ),
+)
+
+_run_options = stacked(
+    click.option(
+        "--test-size", type=float, metavar="SHARE", help="Train without these rows, and score them."
+    ),
+    click.option("--cv", type=int, metavar="K", help="Also score by K-fold cross-validation."),
+    click.option("--seed", type=int, metavar="N", help="For setting rows aside.  [default: 0]"),
+    click.option("--threads", type=int, metavar="N", help="[default: one for each core]"),
+)
+
+
+@click.command("train")
+@click.argument("data", type=FILE)
+@typing_options
+@_method_options
+@_size_options
+@_run_options
+@output_options
+@reading_options
+def command(data: Path, outputs: tuple[Path, ...], verify: bool, **options: Any) -> None:
+    """Learn a tree from a table with CART, C4.5 or ID3."""
+    export_options = take(options, EXPORT_OPTIONS)
+    check_outputs(outputs, export_options, verify=verify)
+    from treegen.learn.holding_out import model_rows
+    from treegen.learn.training import run_training
+
+    model, report, dataset = run_training(data, take(options, list(options)))
+    click.echo(f"{report}\n")
+    rows = model_rows(dataset) if verify or "scores" in export_options else None
+    write_outputs(model, outputs, export_options, verify=verify, rows=rows)
+    if not outputs:
+        _show_unsaved(model)
+
+
+def _show_unsaved(model: Model) -> None:
+    from treegen.exporters.text import render
+
+    if len(model.trees[0].leaves) <= _MOST_LEAVES_SHOWN:
+        text = render(model).content.decode()
+        click.echo(text[text.index("\ntree:") + 1 :])
+    click.echo("Nothing was saved: add -o model.tree, or a file of another format.")

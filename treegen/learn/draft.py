@@ -1,0 +1,104 @@
+"""A tree while it is being made: multiway, with figures at every node."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treegen.ir.floats import Bools, Floats, Ints
+from treegen.ir.tree import LEAF
+from treegen.learn.kernels.records import Longs
+
+
+@dataclass(frozen=True, eq=False)
+class Draft:
+    """Arrays by node. A node's children are consecutive and come after it; none is empty."""
+
+    parent: Ints  # -1 at the root, which is node 0
+    depth: Ints
+    weight: Floats
+    sums: Floats  # [nodes, classes]: class weights; for a regression [nodes, 1]: the mean
+    feature: Ints  # LEAF at a leaf
+    missing_branch: Ints  # which child takes a missing value, or NO_BRANCH
+    low: Floats  # a cut must keep `low` in its first child and `high` in its second
+    high: Floats
+    threshold: Floats
+    # Not by node: `member_category[i]` leads from its parent to `member_node[i]`. Sorted by both.
+    member_node: Ints
+    member_category: Ints
+
+    def __len__(self) -> int:
+        return len(self.parent)
+
+    @cached_property
+    def is_split(self) -> Bools:
+        return np.not_equal(self.feature, LEAF)
+
+    @cached_property
+    def n_children(self) -> Longs:
+        return np.bincount(self.parent[1:], minlength=len(self))
+
+    @cached_property
+    def first_child(self) -> Longs:
+        first = np.zeros(len(self), np.int64)
+        starts = np.flatnonzero(np.diff(self.parent)) + 1
+        first[self.parent[starts]] = starts
+        return first
+
+    @cached_property
+    def first_member(self) -> Longs:
+        """With one more at the end."""
+        return np.append(0, np.cumsum(np.bincount(self.member_node, minlength=len(self))))
+
+    @cached_property
+    def levels(self) -> list[NDArray[np.intp]]:
+        """The nodes of each depth below the root."""
+        order = np.argsort(self.depth, kind="stable")
+        return np.split(order, np.cumsum(np.bincount(self.depth))[:-1])[1:]
+
+    def children(self, node: int) -> range:
+        first = int(self.first_child[node])
+        return range(first, first + int(self.n_children[node]))
+
+    def members(self, node: int) -> Ints:
+        return self.member_category[self.first_member[node] : self.first_member[node + 1]]
+
+    def sum_of_children(self, values: Floats) -> Floats:
+        return np.bincount(self.parent[1:], values[1:], len(self)).astype(np.float64)
+
+    def sum_of_leaves(self, values: Floats) -> Floats:
+        """By node: the sum of the values, or rows of them, of the leaves under it."""
+        totals = values.copy()
+        totals[self.is_split] = 0
+        for level in reversed(self.levels):
+            np.add.at(totals, self.parent[level], totals[level])
+        return totals
+
+    def cut_back(self, to_leaves: Bools) -> "Draft":
+        """With these nodes made leaves, and what lay under them gone."""
+        kept = np.ones(len(self), np.bool_)
+        for level in self.levels:
+            kept[level] = kept[self.parent[level]] & ~to_leaves[self.parent[level]]
+        number = np.append(np.cumsum(kept) - 1, -1).astype(np.int32)
+        kept_members = kept[self.member_node]
+        return replace(
+            self,
+            parent=number[self.parent[kept]],
+            depth=self.depth[kept],
+            weight=self.weight[kept],
+            sums=self.sums[kept],
+            feature=np.where(to_leaves, LEAF, self.feature)[kept],
+            missing_branch=self.missing_branch[kept],
+            low=self.low[kept],
+            high=self.high[kept],
+            threshold=self.threshold[kept],
+            member_node=number[self.member_node[kept_members]],
+            member_category=self.member_category[kept_members],
+        )
+
+    def splits_by_feature(self) -> dict[int, NDArray[np.intp]]:
+        splits = np.flatnonzero(self.is_split)
+        splits = splits[np.argsort(self.feature[splits], kind="stable")]
+        groups = np.split(splits, np.flatnonzero(np.diff(self.feature[splits])) + 1)
+        return {int(self.feature[group[0]]): group for group in groups if len(group)}

@@ -1,0 +1,186 @@
+"""A draft -> a Model.
+
+A draft's node keeps its number as a node of the binary tree. A split with several branches is a
+chain of tests, whose further links and `else` leaf get new numbers.
+"""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from treegen.ir import Condition, Label, Leaves, Member, Model, Tree, TreegenError
+from treegen.ir.floats import Floats, Ints
+from treegen.ir.tree import preorder
+from treegen.learn.draft import Draft
+from treegen.learn.kernels.records import NO_BRANCH
+from treegen.learn.options import Options
+from treegen.learn.preparing import Edges, Prepared, find_class
+from treegen.learn.thresholds import narrowed
+
+_OWN_ANSWER, _OWN_LABEL, _UNSEEN_LABEL = range(3)
+
+
+class _Link(NamedTuple):
+    """One test of a chain: a set, or else a cut on the chain's feature."""
+
+    child: int
+    missing: bool
+    members: tuple[int, ...] | None = None
+    cut: tuple[float, float, float] = (0.0, 0.0, np.nan)  # low, threshold, high
+
+
+@dataclass
+class _Binary:
+    """The binary tree, as arrays by node with room for the new ones."""
+
+    size: int
+    true_child: Ints
+    false_child: Ints
+    feature: Ints
+    missing: np.ndarray
+    cuts: Floats  # [nodes, 3]: low, threshold, high
+    origin: Ints  # the draft's node whose answer a leaf gives
+    answer: np.ndarray  # and in which way
+    sets: dict[int, Condition] = field(default_factory=dict)
+
+    def add_leaf(self, origin: int, answer: int) -> int:
+        self.origin[self.size], self.answer[self.size] = origin, answer
+        self.size += 1
+        return self.size - 1
+
+    def write_chain(self, node: int, links: list[_Link], otherwise: int) -> None:
+        feature = int(self.feature[node])
+        places = [node, *range(self.size, self.size + len(links) - 1)]
+        self.size += len(links) - 1
+        for place, link, following in zip(places, links, [*places[1:], otherwise], strict=True):
+            self.true_child[place], self.false_child[place] = link.child, following
+            self.feature[place], self.missing[place] = feature, link.missing
+            self.cuts[place] = link.cut
+            if link.members is not None:
+                self.sets[place] = Member(feature, link.members, missing=link.missing)
+
+
+def freeze(draft: Draft, prepared: Prepared, options: Options) -> Model:
+    return _model(_binary(draft, prepared, options), draft, prepared, options)
+
+
+def nodes_reached(draft: Draft, prepared: Prepared, options: Options, rows: Floats) -> Ints:
+    """The draft's node at which each row stops: a leaf, or a split that has no branch for it."""
+    binary = _binary(draft, prepared, options)
+    order = preorder(binary.true_child, binary.false_child)
+    origins = binary.origin[order[binary.true_child[order] < 0]]
+    return np.asarray(origins[_model(binary, draft, prepared, options).apply(rows)[:, 0]])
+
+
+def _binary(draft: Draft, prepared: Prepared, options: Options) -> _Binary:
+    """Every split starts as a cut, and those on categories are then rewritten."""
+    is_category = np.array([bool(each.categories) for each in prepared.dataset.features] + [False])
+    chains = np.flatnonzero(is_category[draft.feature])
+    room = int((draft.n_children[chains] + 2).sum())
+
+    def padded(values: np.ndarray, filler: float) -> np.ndarray:
+        return np.concatenate([values, np.full(room, filler, values.dtype)])
+
+    cuts = [
+        padded(np.where(draft.is_split, each, np.nan), np.nan)
+        for each in (draft.low, draft.threshold, draft.high)
+    ]
+    binary = _Binary(
+        size=len(draft),
+        true_child=padded(np.where(draft.is_split, draft.first_child, -1), -1),
+        false_child=padded(draft.first_child + 1, -1),
+        feature=padded(draft.feature, -1),
+        missing=padded(draft.missing_branch == 0, False),
+        cuts=np.column_stack(cuts),
+        origin=padded(np.arange(len(draft)), 0),
+        answer=np.full(len(draft) + room, _OWN_ANSWER, np.int8),
+    )
+    for feature, edges in prepared.edges.items():
+        if not is_category[feature]:
+            at = np.flatnonzero((draft.feature == feature) & np.isfinite(draft.threshold))
+            binary.cuts[at] = np.column_stack(edges)[draft.threshold[at].astype(np.intp)]
+    for node in chains.tolist():
+        if edges_of_node := prepared.edges.get(int(draft.feature[node])):
+            _write_bins(binary, draft, node, edges_of_node)
+        else:
+            _write_sets(binary, draft, node, options)
+    return binary
+
+
+def _write_sets(binary: _Binary, draft: Draft, node: int, options: Options) -> None:
+    missing_branch = draft.missing_branch[node]
+    links = [
+        _Link(child, bool(branch == missing_branch), tuple(draft.members(child).tolist()))
+        for branch, child in enumerate(draft.children(node))
+    ]
+    if options.unseen_label is not None:
+        if missing_branch == NO_BRANCH:  # a missing value is not an unseen one
+            links.append(_Link(binary.add_leaf(node, _OWN_LABEL), True, ()))
+        otherwise = binary.add_leaf(node, _UNSEEN_LABEL)
+    elif options.algorithm == "cart":
+        otherwise = links.pop().child
+    else:
+        otherwise = binary.add_leaf(node, _OWN_ANSWER)
+    binary.write_chain(node, links, otherwise)
+
+
+def _write_bins(binary: _Binary, draft: Draft, node: int, edges: Edges) -> None:
+    """Bins that no row of the node is in are shared out between their neighbours."""
+    children = draft.children(node)
+    bins = [int(number) for child in children for number in draft.members(child)]
+    links = []
+    for branch, child in enumerate(children[:-1]):
+        if branch + 1 < len(bins):
+            edge = (bins[branch] + bins[branch + 1] - 1) // 2
+            cut = edges.low[edge], edges.threshold[edge], edges.high[edge]
+        else:  # only the branch for missing values is left
+            cut = np.inf, np.inf, np.nan
+        links.append(_Link(child, bool(branch == draft.missing_branch[node]), cut=cut))
+    binary.write_chain(node, links, children[-1])
+
+
+def _model(binary: _Binary, draft: Draft, prepared: Prepared, options: Options) -> Model:
+    dataset, is_leaf = prepared.dataset, binary.true_child < 0
+    origin, answer = binary.origin[is_leaf], binary.answer[is_leaf]
+    classes = dataset.classes
+    if classes is None:
+        leaves = Leaves.of_scores(draft.sums[origin], draft.weight[origin])
+    elif options.unseen_label is None:
+        leaves = Leaves.of_class_weights(draft.sums[origin])
+    else:
+        classes, position = _with_label(classes, options.unseen_label, dataset.target)
+        weights = np.zeros((len(origin), len(classes)))
+        weights[:, : draft.sums.shape[1]] = draft.sums[origin]
+        weights[answer == _UNSEEN_LABEL] = np.arange(len(classes)) == position
+        leaves = Leaves.of_class_weights(weights, decided=answer != _OWN_ANSWER)
+    threshold, precision = narrowed(*binary.cuts.T)
+    tree = Tree.from_links(
+        true_child=binary.true_child,
+        false_child=binary.false_child,
+        feature=binary.feature,
+        threshold=threshold,
+        missing=binary.missing,
+        leaves=leaves,
+        leaf_row=np.cumsum(is_leaf) - 1,
+        conditions=binary.sets,
+    )
+    return Model(prepared.features, (dataset.target,), classes, (tree,), precision)
+
+
+def _with_label(
+    classes: tuple[Label, ...], label: Label, target: str
+) -> tuple[tuple[Label, ...], int]:
+    """The classes, with this one last if it is new, and its position."""
+    position = find_class(classes, label)
+    if position is not None:
+        return classes, position
+    if isinstance(classes[0], str):
+        return (*classes, str(label)), len(classes)
+    if not isinstance(classes[0], bool) and str(label).removeprefix("-").isdecimal():
+        return (*classes, int(label)), len(classes)
+    kind = "booleans" if isinstance(classes[0], bool) else "integers"
+    raise TreegenError(
+        f"unseen_label: the classes of {target!r} are {kind}, and {label!r} is not. "
+        "Choose a label of that type, or write the classes as text"
+    )

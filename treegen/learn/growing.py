@@ -1,0 +1,280 @@
+"""Growing a tree one level at a time.
+
+Each step searches all open nodes at once, a block of columns to a task. What a task computes does
+not depend on the others, so any number of threads gives the same tree.
+"""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treegen.ir import TreegenError
+from treegen.ir.floats import Bools, Floats, Ints
+from treegen.ir.tree import LEAF
+from treegen.learn.columns import group_features, sorted_block
+from treegen.learn.draft import Draft
+from treegen.learn.kernels import dividing
+from treegen.learn.kernels.choosing import choose
+from treegen.learn.kernels.cuts import TALLY_ROWS
+from treegen.learn.kernels.records import (
+    NO_BRANCH,
+    Candidates,
+    Cases,
+    Children,
+    Longs,
+    Nodes,
+    Routes,
+)
+from treegen.learn.methods import Method
+from treegen.learn.workers import Workers
+from treegen.tables.dataset import Dataset
+
+# C4.5's fractional cases can multiply at each level. Past this many entries (or twice the table's)
+# a level is grown in halves; past the second figure, one split has made too many.
+_ENTRIES_GROWN_TOGETHER = 1 << 22
+_MOST_FRACTIONAL_ENTRIES = 1 << 29
+
+
+@dataclass
+class Frontier:
+    """Open nodes of one depth."""
+
+    depth: int
+    numbers: Longs  # the nodes' numbers in the draft
+    cases: Cases
+    nodes: Nodes
+    blocks: list[Longs] = field(default_factory=list)
+
+    def part(self, first: int, stop: int) -> "Frontier":
+        start, *by_node = self.nodes
+        nodes = Nodes(start[first : stop + 1] - start[first], *(x[first:stop] for x in by_node))
+        blocks = [block[:, start[first] : start[stop]].copy() for block in self.blocks]
+        return Frontier(self.depth, self.numbers[first:stop], self.cases, nodes, blocks)
+
+
+class _NewNodes(NamedTuple):
+    parent: Ints
+    depth: Ints
+    weight: Floats
+    sums: Floats
+
+
+class _NewSplits(NamedTuple):
+    node: Longs
+    feature: Ints
+    missing_branch: Ints
+    low_row: Ints
+    high_row: Ints
+    member_node: Longs
+    member_category: Ints
+
+
+def grow(dataset: Dataset, method: Method, workers: Workers) -> Draft:
+    """The cuts of the draft have their `low` and `high`, but no threshold yet."""
+    grower = Grower(dataset, method, workers)
+    waiting = [grower.root()]
+    n_features, total = len(dataset.features), waiting[0].nodes.weight.sum()
+    together = max(2 * len(dataset), _ENTRIES_GROWN_TOGETHER // n_features)
+    while waiting:
+        frontier = waiting.pop()
+        count = len(frontier.numbers)
+        if count > 1 and frontier.nodes.start[-1] > together:
+            waiting += frontier.part(count // 2, count), frontier.part(0, count // 2)
+        elif count:
+            still_open = sum(each.nodes.weight.sum() for each in [frontier, *waiting])
+            workers.show(
+                f"growing: depth {frontier.depth}, {grower.n_nodes:,} nodes, "
+                f"{1 - still_open / total:.0%} of the rows in leaves"
+            )
+            waiting.append(grower.split(frontier))
+    return grower.draft()
+
+
+class Grower:
+    def __init__(self, dataset: Dataset, method: Method, workers: Workers) -> None:
+        self.n_nodes = 0
+        self._dataset, self._method, self._workers = dataset, method, workers
+        self._width = len(dataset.classes or [None])
+        self._features = group_features(dataset)
+        self._splitters = [
+            method.categories if dataset.features[features[0]].categories else method.numbers
+            for features in self._features
+        ]
+        # Each has one more element, which LEAF picks.
+        self._block_of, self._column_of = np.full((2, len(dataset.features) + 1), -1, np.int32)
+        for number, features in enumerate(self._features):
+            self._block_of[features], self._column_of[features] = number, np.arange(len(features))
+        self._new_nodes: list[_NewNodes] = []
+        self._new_splits: list[_NewSplits] = []
+
+    def root(self) -> Frontier:
+        dataset, count = self._dataset, len(self._dataset)
+        weights = np.ones(count) if dataset.weights is None else np.array(dataset.weights, float)
+        rows, answers = np.arange(count, dtype=np.int32), np.array(dataset.answers, float)
+        cases = Cases(rows, answers, weights, np.empty(count))
+        frontier, _ = self._add_nodes(cases, np.array([0, count]), np.array([-1]), depth=0)
+        frontier.blocks = [np.empty((0, 0), np.int64)] * len(self._features)
+
+        def sort(number: int) -> None:
+            columns = [dataset.columns[feature] for feature in self._features[number]]
+            frontier.blocks[number] = sorted_block(columns)
+
+        self._for_each_block(sort, frontier)
+        return frontier
+
+    def search(self, frontier: Frontier) -> Candidates:
+        rules, shape = self._method.rules, (len(self._dataset.features), len(frontier.numbers))
+        split_info = np.empty(shape if rules.by_ratio else (0, 0))
+        found = Candidates(np.empty(shape), split_info, np.empty(shape, np.int32))
+
+        def search(number: int) -> None:
+            block, features = frontier.blocks[number], self._features[number]
+            tally = np.empty((TALLY_ROWS, self._width))
+            self._splitters[number].search(
+                block, features, frontier.cases, frontier.nodes, rules, found, tally
+            )
+
+        self._for_each_block(search, frontier)
+        return found
+
+    def split(self, frontier: Frontier) -> Frontier:
+        """The open children. The frontier's blocks are used up."""
+        features, cuts = self._choose(frontier)
+        routes = self._route(frontier, features, cuts)
+        children, cases = self._divide(frontier, routes, features)
+        self._note_splits(frontier, features, routes, children)
+        parents = np.repeat(frontier.numbers, routes.n_branches)
+        following, is_open = self._add_nodes(
+            cases, children.first_case, parents, frontier.depth + 1
+        )
+        following.blocks = blocks = frontier.blocks
+        children = children._replace(is_open=is_open)
+        n_entries = following.nodes.start[-1]
+        child_start = np.full(len(parents), n_entries)
+        child_start[is_open] = following.nodes.start[:-1]
+
+        def move(number: int) -> None:
+            block, cursor = blocks[number], np.empty_like(child_start)
+            blocks[number] = moved = np.empty((len(block), n_entries + 1), np.int64)
+            dividing.move_entries(
+                block, frontier.nodes, routes.branch, children, child_start, cursor, moved
+            )
+
+        if n_entries:
+            self._for_each_block(move, frontier)
+        return following
+
+    def _choose(self, frontier: Frontier) -> tuple[Ints, Ints]:
+        found, method = self.search(frontier), self._method
+        features = np.empty(len(frontier.numbers), np.int32)
+        choose(found, frontier.nodes, method.rules, method.in_average, features)
+        return features, found.cut[features, np.arange(len(features))]
+
+    def _route(self, frontier: Frontier, features: Ints, cuts: Ints) -> Routes:
+        cases, nodes, rules = frontier.cases, frontier.nodes, self._method.rules
+        routes = Routes(
+            branch=np.empty(len(cases.row), np.int32),
+            category=np.full(len(cases.row), -1, np.int32),
+            n_branches=np.zeros_like(features),
+            missing_branch=np.full_like(features, NO_BRANCH),
+            low_row=np.zeros_like(features),
+            high_row=np.zeros_like(features),
+        )
+        block_of, columns = self._block_of[features], self._column_of[features]
+
+        def route(number: int) -> None:
+            if len(chosen := np.flatnonzero(block_of == number)):
+                block = frontier.blocks[number]
+                self._splitters[number].route(
+                    block, columns, chosen, cuts, cases, nodes, rules, routes
+                )
+
+        self._for_each_block(route, frontier)
+        return routes
+
+    def _divide(self, frontier: Frontier, routes: Routes, features: Ints) -> tuple[Children, Cases]:
+        first = np.append(0, np.cumsum(routes.n_branches))
+        children = Children(
+            first=first,
+            first_case=np.zeros(first[-1] + 1, np.int64),
+            n_shared=np.zeros(len(features), np.int64),
+            share=np.zeros(first[-1]),
+            new_case=np.empty_like(routes.branch),
+            is_open=np.empty(0, np.bool_),
+        )
+        dividing.count_cases(frontier.cases, frontier.nodes, routes.branch, children)
+        copies = children.n_shared * routes.n_branches
+        if copies.sum() * (len(self._dataset.features) + 4) > _MOST_FRACTIONAL_ENTRIES:
+            name = self._dataset.features[features[copies.argmax()]].name
+            raise TreegenError(
+                f"column {name!r}: C4.5 sends each missing value down every branch, which here "
+                f"makes {copies.max():,} cases. Use impute, or the algorithm cart"
+            )
+        count = children.first_case[-1]
+        cases = Cases(np.empty(count, np.int32), np.empty(count), np.empty(count), np.empty(count))
+        dividing.move_cases(frontier.cases, frontier.nodes, routes.branch, children, cases)
+        return children, cases
+
+    def _add_nodes(
+        self, cases: Cases, first_case: Longs, parents: Longs, depth: int
+    ) -> tuple[Frontier, Bools]:
+        """Add them to the draft, and tell which are open."""
+        method, count, sizes = self._method, len(parents), np.diff(first_case)
+        weight, sums, variance = np.empty(count), np.zeros((count, self._width)), np.empty(count)
+        is_pure, has_classes = np.empty(count, np.bool_), self._dataset.classes is not None
+        dividing.summarise(cases, first_case, has_classes, weight, sums, variance, is_pure)
+        is_open = ~is_pure & (sizes >= method.min_split_rows) & (weight >= method.min_split_weight)
+        is_open &= depth < method.max_depth
+        opened = np.flatnonzero(is_open)
+        start = np.append(0, np.cumsum(sizes[opened]))
+        slack = method.slack(variance[opened])
+        nodes = Nodes(start, first_case[opened], weight[opened], sums[opened], slack)
+        frontier = Frontier(depth, self.n_nodes + opened, cases, nodes)
+        depths = np.full(count, depth, np.int32)
+        self._new_nodes.append(_NewNodes(parents.astype(np.int32), depths, weight, sums))
+        self.n_nodes += count
+        return frontier, is_open
+
+    def _note_splits(
+        self, frontier: Frontier, features: Ints, routes: Routes, children: Children
+    ) -> None:
+        named = np.flatnonzero(routes.category >= 0)
+        nodes = np.searchsorted(frontier.nodes.first_case, named, side="right") - 1
+        member_node = self.n_nodes + children.first[nodes] + routes.branch[named]
+        by_node = frontier.numbers, features, routes.missing_branch, routes.low_row, routes.high_row
+        self._new_splits.append(_NewSplits(*by_node, member_node, routes.category[named]))
+
+    def _for_each_block(self, task: Any, frontier: Frontier) -> None:
+        cells = int(frontier.nodes.start[-1]) * len(self._dataset.features)
+        self._workers.run(task, len(self._features), cells)
+
+    def draft(self) -> Draft:
+        nodes = _NewNodes(*map(np.concatenate, zip(*self._new_nodes, strict=True)))
+        nothing: list[Any] = [np.empty(0, np.int32)] * len(_NewSplits._fields)
+        splits = _NewSplits(*map(np.concatenate, zip(nothing, *self._new_splits, strict=True)))
+
+        def by_node(values: Ints, otherwise: int) -> NDArray[np.int32]:
+            spread = np.full(self.n_nodes, otherwise, np.int32)
+            spread[splits.node] = values
+            return spread
+
+        order = np.lexsort((splits.member_category, splits.member_node))
+        blank = np.zeros(self.n_nodes)
+        draft = Draft(
+            *nodes,
+            feature=by_node(splits.feature, LEAF),
+            missing_branch=by_node(splits.missing_branch, NO_BRANCH),
+            low=blank,
+            high=blank,
+            threshold=blank,
+            member_node=splits.member_node[order].astype(np.int32),
+            member_category=splits.member_category[order],
+        )
+        low, high = blank.copy(), blank.copy()
+        low_row, high_row = by_node(splits.low_row, 0), by_node(splits.high_row, 0)
+        for feature, at in draft.splits_by_feature().items():
+            column = self._dataset.columns[feature]
+            low[at], high[at] = column[low_row[at]], column[high_row[at]]
+        return replace(draft, low=low, high=high)

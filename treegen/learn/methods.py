@@ -1,0 +1,91 @@
+"""ID3, C4.5 and CART as choices among the same parts."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from treegen.ir.floats import Bools, Floats
+from treegen.learn.kernels import criteria, cuts, fans, subsets
+from treegen.learn.kernels.records import J48_TOLERANCE, Rules
+from treegen.learn.options import Options
+from treegen.tables.dataset import Dataset
+
+_IMPURITY_OF = {
+    "entropy": criteria.ENTROPY,
+    "gain-ratio": criteria.ENTROPY,
+    "gini": criteria.GINI,
+    "variance": criteria.VARIANCE,
+}
+_ROUNDING_NOISE = 1e-12
+_MANY_VALUES = 0.3  # of the rows: C4.5 keeps such a category's gain out of the average
+
+
+class Splitter(NamedTuple):
+    search: Callable[..., None]  # finds each node's best split of each column in a block
+    route: Callable[..., None]  # sends the cases of the chosen ones down their branches
+
+
+@dataclass(frozen=True)
+class Method:
+    rules: Rules
+    numbers: Splitter
+    categories: Splitter
+    in_average: Bools  # by feature
+    max_depth: float
+    min_split_rows: int
+    min_split_weight: float
+
+    def slack(self, variance: Floats) -> Floats:
+        """By node: the difference up to which gains tie."""
+        if self.rules.impurity == criteria.VARIANCE:
+            return variance * _ROUNDING_NOISE
+        return np.full(len(variance), J48_TOLERANCE if self.rules.fractional else _ROUNDING_NOISE)
+
+
+def method_for(dataset: Dataset, options: Options) -> Method:
+    criterion = options.criterion_for(has_classes=dataset.classes is not None)
+    impurity, is_c45 = _IMPURITY_OF[criterion], options.algorithm == "c4.5"
+    # No limit need be larger than the table, and a larger one might not fit in 64 bits.
+    leaf_size = min(int(options.min_samples_leaf or (2 if is_c45 else 1)), 1 << 53)
+    split_size = max(min(int(options.min_samples_split), 1 << 54), 2 * leaf_size)
+    rules = Rules(
+        impurity=impurity,
+        by_ratio=criterion == "gain-ratio",
+        fractional=is_c45,
+        needs_gain=options.algorithm != "cart",
+        min_gain=float(options.min_gain),
+        min_rows=1 if is_c45 else leaf_size,
+        min_weight=float(leaf_size) if is_c45 else 0.0,
+        weighted=is_c45 or dataset.weights is not None,
+        entropy_terms=_entropy_terms(len(dataset) if impurity == criteria.ENTROPY else 0),
+    )
+    if is_c45:
+        search_numbers = cuts.search_as_c45
+    elif impurity == criteria.ENTROPY or len(dataset.classes or ()) > 2:
+        search_numbers = cuts.search_by_classes
+    else:
+        search_numbers = cuts.search_by_residuals
+    by_category = subsets if options.algorithm == "cart" else fans
+    depths = [options.max_depth, options.max_leaves and options.max_leaves - 1]
+    return Method(
+        rules,
+        Splitter(search_numbers, cuts.route),
+        Splitter(by_category.search, by_category.route),
+        _in_average(dataset),
+        max_depth=min((depth for depth in depths if depth is not None), default=np.inf),
+        min_split_rows=2 if is_c45 else split_size,
+        min_split_weight=split_size - J48_TOLERANCE if is_c45 else 0.0,
+    )
+
+
+def _entropy_terms(largest: int) -> Floats:
+    counts = np.arange(largest + 1.0)
+    return np.asarray(counts * np.log2(counts.clip(min=1)))
+
+
+def _in_average(dataset: Dataset) -> Bools:
+    sizes = np.array([len(feature.categories or ()) for feature in dataset.features])
+    few = sizes < _MANY_VALUES * len(dataset)
+    return few if few.any() else ~few

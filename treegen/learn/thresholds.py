@@ -1,0 +1,77 @@
+"""Where between two neighbouring values a cut goes, and whether float32 can hold it."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from treegen.ir.floats import Floats, Precision, round_nearest
+from treegen.learn.draft import Draft
+from treegen.tables.dataset import Dataset
+
+_NEAR = 0.01  # of the gap between the two values
+_LARGEST_EXACT_POWER = 22  # of ten, in a float64
+
+
+def with_midpoints(draft: Draft) -> Draft:
+    """CART's. A cut whose `high` is missing parts the missing values from all others."""
+    low, high = (np.where(np.isnan(draft.high), np.inf, each) for each in (draft.low, draft.high))
+    threshold = low.copy()
+    threshold[draft.is_split] = short_midpoints(low[draft.is_split], high[draft.is_split])
+    return replace(draft, low=low, high=draft.high, threshold=threshold)
+
+
+def with_training_values(draft: Draft, dataset: Dataset) -> Draft:
+    """C4.5's: the largest value of the whole column that is at most the midpoint."""
+    threshold, high = draft.low.copy(), draft.high.copy()
+    for feature, nodes in draft.splits_by_feature().items():
+        if dataset.features[feature].categories is None:
+            values = np.sort(dataset.columns[feature]).astype(np.float64)
+            above = np.searchsorted(values, _midpoints(draft.low[nodes], high[nodes]), "right")
+            threshold[nodes], high[nodes] = values[above - 1], values[above]
+    return replace(draft, low=threshold, high=high, threshold=threshold)
+
+
+def short_midpoints(low: Floats, high: Floats) -> Floats:
+    """The shortest decimal near each midpoint that is at least `low` and below `high`."""
+    middle = _midpoints(low, high)
+    with np.errstate(all="ignore"):
+        reach = (high / 2 - low / 2) * (2 * _NEAR)
+        # The window holds a multiple of 10^place, and at most one of the next power of ten.
+        place = np.floor(np.log10(2 * reach))
+    inner = np.flatnonzero(np.isfinite(place))
+    chosen = middle.copy()
+    for coarser in (0, 1):
+        rounded = _round_to(middle[inner], place[inner].astype(np.int64) + coarser)
+        near = np.abs(rounded - middle[inner]) <= reach[inner]
+        fits = near & (low[inner] <= rounded) & (rounded < high[inner])
+        chosen[inner[fits]] = rounded[fits]
+    return chosen
+
+
+def _midpoints(low: Floats, high: Floats) -> Floats:
+    """Or `low`, where the midpoint is infinite or rounds to `high`."""
+    with np.errstate(invalid="ignore", under="ignore"):
+        middle = low / 2 + high / 2
+    return np.where((low <= middle) & (middle < high), middle, low)
+
+
+def _round_to(values: Floats, places: np.ndarray) -> Floats:
+    """The nearest multiples of 10^place, each as the float that its decimal would be read as."""
+    exact = np.abs(places) <= _LARGEST_EXACT_POWER
+    powers = np.array([float(10**n) for n in range(_LARGEST_EXACT_POWER + 1)])
+    power = powers[np.abs(places) * exact]
+    rounded = np.where(
+        places < 0, np.rint(values * exact * power) / power, np.rint(values / power) * power
+    )
+    for index in np.flatnonzero(~exact).tolist():
+        rounded[index] = round(float(values[index]), -int(places[index]))
+    return rounded
+
+
+def narrowed(low: Floats, threshold: Floats, high: Floats) -> tuple[Floats, Precision]:
+    """The thresholds as float32 if each can still part its `low` from its `high`."""
+    low32, threshold32, high32 = (round_nearest(each, "float32") for each in (low, threshold, high))
+    overflows = np.isinf(threshold32) & np.isfinite(threshold)
+    if (low32 >= high32).any() or overflows.any():
+        return threshold, "float64"
+    return np.where(threshold32 >= high32, low32, threshold32), "float32"

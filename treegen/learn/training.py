@@ -1,0 +1,167 @@
+"""`treegen.train`: options and a table in, a model and a report on it out."""
+
+import warnings
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import fields, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treegen.analysis.scores import Scores, score, score_predictions
+from treegen.ir import Leaves, Model, Tree, TreegenError, TreegenWarning
+from treegen.ir.errors import did_you_mean
+from treegen.ir.rows import number_in
+from treegen.learn.fitting import fit
+from treegen.learn.holding_out import HeldOut, folds, model_rows, split_off
+from treegen.learn.options import OPTION_NAMES, Options, check_count, check_share, is_number
+from treegen.learn.preparing import with_few_numbers_as_categories
+from treegen.learn.report import TrainingReport
+from treegen.learn.workers import Workers, start_workers
+from treegen.tables.dataset import Dataset
+from treegen.tables.options import Reading
+from treegen.tables.scoring import read_rows
+from treegen.tables.sources import is_path
+from treegen.tables.training import read_dataset
+
+_TYPING_OPTIONS = ("target", "task", "categorical", "ignore", "weight")
+_READING_OPTIONS = ("no_header", *(field.name for field in fields(Reading)))
+_SCORING_OPTIONS = ("test_size", "cv")
+_MOST_NUMBERS_AS_CLASSES = 100
+
+
+class Training(NamedTuple):
+    model: Model
+    report: TrainingReport
+    dataset: Dataset
+
+
+def train(
+    data: Any,
+    target: str | None = None,
+    *,
+    report: Callable[[TrainingReport], object] | None = None,
+    **options: Any,
+) -> Model:
+    """Learn a tree from a frame or a file. The target is the last column unless it is named.
+
+    The table:     task, categorical, ignore, weight, and a file's na, encoding, sheet, ...
+    The method:    algorithm ("cart", "c4.5", "id3"), criterion, bins, binning, impute,
+                   unseen_label, class_weight
+    Growing:       max_depth, min_samples_split, min_samples_leaf, min_gain, max_leaves
+    Pruning:       prune, confidence, ccp_alpha, validation
+    Scoring:       test_size, cv
+    Also:          seed, threads
+
+    `report` is called with the summary of the run, which holds the scores that `test_size` and
+    `cv` ask for. Without it, those two print the summary.
+    """
+    training = run_training(data, {"target": target, **options})
+    if report is not None:
+        report(training.report)
+    elif training.report.test or training.report.cv:
+        print(training.report)
+    return training.model
+
+
+def run_training(data: Any, given: Mapping[str, Any]) -> Training:
+    refuse_unknown(given, [*OPTION_NAMES, *_SCORING_OPTIONS])
+    options = Options.of(_among(given, OPTION_NAMES))
+    test_size, n_folds = map(given.get, _SCORING_OPTIONS)
+    check_share("test_size", test_size)
+    check_count("cv", n_folds, 2)
+    dataset = whole = read_for(options, data, given)
+    if options.algorithm == "id3" and not options.bins:
+        dataset = with_few_numbers_as_categories(dataset)
+    if options.validation is not None and not is_number(options.validation):
+        options = replace(options, validation=_read_validation(dataset, options.validation, given))
+    aside = None
+    if test_size is not None:
+        dataset, aside = split_off(dataset, test_size, options.seed, "test_size")
+    with start_workers(options.threads) as workers:
+        cv = None if n_folds is None else _cross_validate(dataset, options, n_folds, workers)
+        fitted = fit(dataset, options, workers)
+    model = fitted.model
+    report = TrainingReport(
+        model=model,
+        n_rows=len(dataset),
+        depth=fitted.depth,
+        algorithm=options.algorithm,
+        criterion=options.criterion_for(has_classes=dataset.classes is not None),
+        prune=options.pruning,
+        ccp_alpha=fitted.ccp_alpha,
+        test=None if aside is None else score(model, model_rows(aside), _answers(model, aside)),
+        cv=cv,
+    )
+    return Training(model, report, whole)
+
+
+def refuse_unknown(given: Mapping[str, Any], own_names: Iterable[str]) -> None:
+    known = [*own_names, *_TYPING_OPTIONS, *_READING_OPTIONS]
+    for name in given:
+        if name not in known:
+            raise TreegenError(f"unknown option {name!r}.{did_you_mean(name, known)}")
+
+
+def read_for(options: Options, data: Any, given: Mapping[str, Any]) -> Dataset:
+    """The table, with its target read as the options need it."""
+    asked = given.get("task")
+    if asked in ("classification", "regression") and options.task not in (None, asked):
+        raise TreegenError(f"the task is {asked}, but {options.task_setter} is for {options.task}")
+    table_options = _among(given, [*_TYPING_OPTIONS, *_READING_OPTIONS])
+    dataset = read_dataset(data, **table_options | {"task": asked or options.task})
+    if not asked and options.task and _has_quantities_for_classes(dataset):
+        raise TreegenError(
+            f"{options.task_setter} is for classification, but the target {dataset.target!r} is a "
+            f"number with {len(dataset.classes or ()):,} values. Leave that option out for a "
+            "regression, or pass --task classification if the values are classes"
+        )
+    return dataset
+
+
+def _has_quantities_for_classes(dataset: Dataset) -> bool:
+    classes = dataset.classes or ()
+    if len(classes) <= min(_MOST_NUMBERS_AS_CLASSES, max(20, len(dataset) / 5)):
+        return False
+    return all(number_in(str(label)) is not None for label in classes)
+
+
+def _among(given: Mapping[str, Any], names: Iterable[str]) -> dict[str, Any]:
+    return {name: given[name] for name in names if given.get(name) is not None}
+
+
+def _read_validation(dataset: Dataset, table: Any, given: Mapping[str, Any]) -> HeldOut:
+    """Read as any model of these columns would read it."""
+    leaf = Tree.from_preorder([None], Leaves.of_scores([0.0]))
+    reader = Model(dataset.features, (dataset.target,), dataset.classes, (leaf,))
+    reading = _among(given, _READING_OPTIONS if is_path(table) else ["na"])
+    cases = read_rows(reader, table, answers="required", **reading)
+    assert cases.answers is not None
+    answers = cases.answers
+    if dataset.classes is not None:
+        position = {label: index for index, label in enumerate(dataset.classes)}
+        answers = np.array([position.get(label, -1) for label in answers.tolist()], np.int32)
+        if (answers < 0).all():
+            raise TreegenError(f"validation: no row has one of the classes of {dataset.target!r}")
+    if given.get("weight") is not None:
+        message = "the rows of a validation table all weigh 1"
+        warnings.warn(message, TreegenWarning, stacklevel=4)
+    return HeldOut(cases.rows.astype(np.float64), answers, np.ones(len(answers)))
+
+
+def _cross_validate(dataset: Dataset, options: Options, count: int, workers: Workers) -> Scores:
+    """Each row is predicted by the tree of the fold that left it out."""
+    if count > len(dataset):
+        raise TreegenError(f"cv: {count} folds need as many rows, and there are {len(dataset)}")
+    predicted, answers = [], []
+    for number, (training, aside) in enumerate(folds(dataset, count, options.seed)):
+        workers.stage = f"fold {number + 1} of {count}: "
+        model = fit(training, options, workers).model
+        predicted.append(model.predict(model_rows(aside)))
+        answers.append(_answers(model, aside))
+    workers.stage = ""
+    return score_predictions(model, np.concatenate(predicted), np.concatenate(answers))
+
+
+def _answers(model: Model, dataset: Dataset) -> NDArray[Any]:
+    return dataset.answers if model.classes is None else model.class_array[dataset.answers]
