@@ -1,15 +1,21 @@
 """A Python module of plain if/else, which imports only the standard library."""
 
 import math
+from array import array
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from treegen.exporters.answers import class_remarks, has_class_leaves, leaf_classes, leaf_evidence
+from treegen.analysis.answers import (
+    answers_with_evidence,
+    has_class_leaves,
+    leaf_classes,
+    leaf_evidence,
+)
 from treegen.exporters.pieces import Statement, piece_name, pieces_of
 from treegen.exporters.rendering import Rendered, render_template
 from treegen.exporters.summary import declarations, headline
 from treegen.ir import Label, Model, Tree
-from treegen.ir.floats import format_number, round_nearest
+from treegen.ir.floats import format_number
 from treegen.ir.phrases import Comparison, MissingComparison, NumberComparison, spell
 
 _LINE_WIDTH = 96
@@ -96,7 +102,7 @@ class _TreeWriter:
             labels = (_literal(model.classes[position]) for position in leaf_classes(model, tree))
             answers = [f"{label}, {shares}" for label, shares in zip(labels, answers, strict=True)]
         elif has_class_leaves(model):
-            remarks = class_remarks(model, tree)
+            remarks = answers_with_evidence(model, tree)
         return [
             f"{answer}, {leaf}" + (f"  # {remark}" if remark else "")
             for leaf, (answer, remark) in enumerate(zip(answers, remarks, strict=True))
@@ -136,9 +142,9 @@ def _as_module_rounds(number: float) -> float:
 
     Either lies among the numbers that round to that float32, so the order of values is kept.
     """
-    exact = float(round_nearest(number, "float32"))
+    exact = array("f", [number])[0]
     short = float(format(exact, _FLOAT32_FORMAT))
-    return short if round_nearest(short, "float32") == exact else exact
+    return short if array("f", [short])[0] == exact else exact
 
 
 def _rounds_inputs(model: Model) -> bool:

@@ -1,7 +1,8 @@
-"""What generated code says about its model at the top, as lines of visible text."""
+"""What generated code and `show` say about a model at the top, as lines of visible text."""
 
 from collections.abc import Sequence
 
+from treegen.analysis.answers import rounded_text
 from treegen.ir import Feature, Label, Model
 from treegen.ir.notation import label_text, name_text
 
@@ -13,6 +14,20 @@ def headline(model: Model) -> str:
     trees = "A decision tree" if len(model.trees) == 1 else f"{len(model.trees):,} decision trees"
     leaves = counted(sum(len(tree.leaves) for tree in model.trees), "leaf", "leaves")
     return f"{trees} of {leaves} for {', '.join(map(name_text, model.targets))}"
+
+
+def combination(model: Model) -> str:
+    """How the trees' answers make the model's."""
+    steps = ["the mean of the trees" if model.average else "the sum of the trees"]
+    if any(model.base):
+        steps.append("plus " + ", ".join(map(rounded_text, model.base)))
+    if model.scale != 1:
+        steps.append(f"times {rounded_text(model.scale)}")
+    if model.link != "identity":
+        steps.append(f"through {model.link}")
+    if model.classes is not None and model.cutoff is not None:
+        steps.append(f"for {label_text(model.classes[1])}")
+    return f"{'Value' if model.classes is None else 'Probability'}: {', '.join(steps)}"
 
 
 def counted(count: int, one: str, several: str) -> str:

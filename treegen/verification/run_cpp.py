@@ -15,9 +15,10 @@ from treegen.exporters.rendering import render_template
 from treegen.files import naming_the_file
 from treegen.ir import Label, Model
 from treegen.ir.floats import Floats, round_nearest
-from treegen.verification.cells import cell_text, cells_of
+from treegen.ir.notation import label_text
 from treegen.verification.outcome import DidNotRun, Outcome
 from treegen.verification.programs import find_compiler, run_program
+from treegen.verification.samples import as_texts, samples_of
 
 _COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
 _NAMESPACE = re.compile(r"^\s*namespace\s+([\w:]+)\s*\{", re.MULTILINE)
@@ -97,7 +98,7 @@ def _stage(case: Case, folder: Path) -> _File:
 def _call(command: Sequence[str], case: Case, file: _File) -> list[Outcome]:
     rows = np.asarray(case.rows, np.float64)
     narrowed = round_nearest(rows, "float32")
-    texts = [[cell_text(cell) for cell in row] for row in cells_of(case.model, rows)]
+    texts = list(map(as_texts, samples_of(case.model, rows)))
     request = [
         np.array(rows.shape, np.uint64).tobytes(),
         rows.tobytes(),
@@ -129,7 +130,11 @@ def _call_main(command: Sequence[str], case: Case, texts: list[list[str]]) -> Ou
     if model.classes is None:
         return Outcome("main", case.rows, outputs=outputs)
     # An apostrophe guards text that a spreadsheet would run.
-    by_text = {f"{guard}{label}": label for guard in ("'", "") for label in model.classes}
+    by_text = {
+        guard + (label if isinstance(label, str) else label_text(label)): label
+        for guard in ("'", "")
+        for label in model.classes
+    }
     labels = [by_text.get(line[0], line[0]) for line in lines]
     return Outcome("main", case.rows, outputs=outputs, labels=labels)
 

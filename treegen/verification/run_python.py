@@ -11,20 +11,20 @@ from numpy.typing import NDArray
 from treegen.exporters.rendering import render_template
 from treegen.ir import Model
 from treegen.ir.floats import Floats
-from treegen.verification.cells import cell_text, cells_of
 from treegen.verification.outcome import DidNotRun, Outcome
 from treegen.verification.programs import run_program
+from treegen.verification.samples import as_texts, samples_of
 
 
 def run(model: Model, path: Path, rows: Floats, *, python: str = sys.executable) -> list[Outcome]:
-    cells = cells_of(model, rows)
+    samples = samples_of(model, rows)
     names = [feature.name for feature in model.features]
     everything = ["predict", "predict_raw", "apply", *(["predict_proba"] if model.classes else [])]
     # The forms of a row differ only in how they are read, which the leaves show.
     calls = {
-        "predict(mapping)": ([dict(zip(names, row, strict=True)) for row in cells], everything),
+        "predict(mapping)": ([dict(zip(names, row, strict=True)) for row in samples], everything),
         "predict(numbers)": (rows.tolist(), ["predict", "apply"]),
-        "predict(text)": ([list(map(cell_text, row)) for row in cells], ["predict", "apply"]),
+        "predict(text)": (list(map(as_texts, samples)), ["predict", "apply"]),
     }
     request = json.dumps({"path": str(Path(path).resolve()), "calls": list(calls.values())})
     command = [python, "-I", "-S", "-c", render_template("python/driver.py.j2")]

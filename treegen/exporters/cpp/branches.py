@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from treegen.exporters.answers import class_remarks, has_class_leaves, leaf_evidence
+from treegen.analysis.answers import answers_with_evidence, has_class_leaves, leaf_evidence
 from treegen.exporters.c_syntax import comment_text, number_literal
 from treegen.exporters.cpp.core import Core
 from treegen.exporters.cpp.expressions import Expressions, calls_set_helpers
@@ -117,7 +117,7 @@ def _functions(
 def _node_texts(expressions: Expressions, tree: Tree) -> dict[int, str]:
     """A split's condition, and what follows a leaf's `return`."""
     model = expressions.model
-    remarks = class_remarks(model, tree) if has_class_leaves(model) else leaf_evidence(tree)
+    remarks = answers_with_evidence(model, tree) if has_class_leaves(model) else leaf_evidence(tree)
     leaves = (
         f"{{{leaf}, {braced_numbers(scores)}}};{_remark(remarks[leaf])}"
         for leaf, scores in enumerate(tree.leaves.scores.tolist())

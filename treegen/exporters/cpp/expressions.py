@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from treegen.exporters.c_syntax import number_literal
 from treegen.ir import Condition, Model
 from treegen.ir.conditions import Connective
-from treegen.ir.floats import round_nearest
 from treegen.ir.phrases import Comparison, MissingComparison, NumberComparison, spell
 
 _WORDS: Mapping[Connective, str] = {"and": "&&", "or": "||"}
@@ -28,9 +27,7 @@ class Expressions:
         if isinstance(comparison, MissingComparison):
             return f"{'' if comparison.operator == 'is missing' else '!'}std::isnan({value})"
         if isinstance(comparison, NumberComparison):
-            precision = self.model.precision
-            bound = float(round_nearest(float(comparison.number), precision))
-            literal = number_literal(bound, precision)
+            literal = number_literal(float(comparison.number), self.model.precision)
             if comparison.operator == "!=":  # which in C++ would hold for NaN
                 return f"std::islessgreater({value}, {literal})"
             return f"{value} {comparison.operator} {literal}"

@@ -17,7 +17,6 @@ from treegen.ir.features import kind_of
 # Each is a module here with `core(model) -> Core`.
 STYLES = ("nodes", "branches", "fast")
 _MAX_FEATURES_ON_STACK = 1024
-_MISSING_MARKERS = ("?", "NA")
 
 
 class _Column(NamedTuple):
@@ -34,15 +33,17 @@ def render(model: Model, *, name: str = "model", style: str | None = None) -> Re
 
 def render_with_main(model: Model, *, name: str = "model", style: str | None = None) -> Rendered:
     namespace = namespace_of(name)
+    headings = ["prediction"] if len(model.targets) == 1 else list(model.targets)
+    labels = (
+        each if isinstance(each, str) else label_literal(each) for each in model.classes or ()
+    )
+    headings += [f"probability_{label}" for label in labels]
     main = render_template(
         "cpp/main.cpp.j2",
         namespace=namespace,
-        targets=braced([string_literal(target) for target in model.targets]),
-        is_classifier=model.classes is not None,
-        has_several_targets=len(model.targets) > 1,
+        headings=braced(list(map(string_literal, headings))),
         label_kind=kind_of(model.classes),
-        probability_names=braced([string_literal(f"p({label})") for label in model.classes or ()]),
-        missing_markers=braced(list(map(string_literal, _MISSING_MARKERS))),
+        has_several_targets=len(model.targets) > 1,
     )
     usage = "As a program, it scores CSV from stdin: see `main`, at the end."
     header = _header(model, namespace, style, usage)

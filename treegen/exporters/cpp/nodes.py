@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from treegen.exporters.answers import has_class_leaves, leaf_classes, leaf_evidence, leaf_values
+from treegen.analysis.answers import has_class_leaves, leaf_classes, leaf_evidence, leaf_values
 from treegen.exporters.c_syntax import comment_text, number_literal
 from treegen.exporters.cpp.core import Core
 from treegen.exporters.cpp.expressions import calls_set_helpers

@@ -2,19 +2,18 @@
 
 import math
 
-from treegen.ir import Feature, Label, Model
+from treegen.ir import Feature, Model
+from treegen.ir.cells import Cell
 from treegen.ir.floats import Floats
 
-Cell = Label | float | None
 
-
-def cells_of(model: Model, rows: Floats) -> list[tuple[Cell, ...]]:
+def samples_of(model: Model, rows: Floats) -> list[tuple[Cell, ...]]:
     columns = [_column(feature, rows[:, n]) for n, feature in enumerate(model.features)]
     return list(zip(*columns, strict=True))
 
 
-def cell_text(cell: Cell) -> str:
-    return "" if cell is None else str(cell)
+def as_texts(sample: tuple[Cell, ...]) -> list[str]:
+    return ["" if cell is None else str(cell) for cell in sample]
 
 
 def _column(feature: Feature, values: Floats) -> list[Cell]:

@@ -55,13 +55,26 @@ def leaf_evidence(tree: Tree) -> list[str]:
 
 
 def weight_text(weight: float) -> str:
-    return format_number(round(weight, 2)) if weight >= 1 else f"{weight:.2g}"
+    return format_number(round(float(weight), 2)) if weight >= 1 else f"{weight:.2g}"
 
 
-def class_remarks(model: Model, tree: Tree) -> list[str]:
-    """By leaf, such as `"Yes" (3 of 5)`. For a model that `has_class_leaves`."""
-    classes = model.classes or ()
+def leaf_answers(model: Model, tree: Tree) -> list[str]:
+    """By leaf: `"Yes"`, a rounded value such as `12.5`, or `+0.25` where trees are added up."""
+    if model.classes is not None and has_class_leaves(model):
+        labels = list(map(label_text, model.classes))
+        return [labels[position] for position in leaf_classes(model, tree)]
+    plus = "+" if len(model.trees) > 1 and not model.average else ""
     return [
-        label_text(classes[position]) + (f" ({evidence})" if evidence else "")
-        for position, evidence in zip(leaf_classes(model, tree), leaf_evidence(tree), strict=True)
+        ", ".join((plus if value >= 0 else "") + rounded_text(value) for value in values)
+        for values in leaf_values(model, tree).tolist()
     ]
+
+
+def rounded_text(value: float) -> str:
+    return f"{value:.0f}" if 1e5 <= abs(value) < 1e15 else f"{value:.6g}"
+
+
+def answers_with_evidence(model: Model, tree: Tree) -> list[str]:
+    """By leaf, such as `"Yes" (3 of 5)`."""
+    pairs = zip(leaf_answers(model, tree), leaf_evidence(tree), strict=True)
+    return [f"{answer} ({evidence})" if evidence else answer for answer, evidence in pairs]

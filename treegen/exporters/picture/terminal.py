@@ -1,0 +1,73 @@
+"""A tree drawn in characters."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from treegen.analysis.answers import has_class_leaves, leaf_answers, leaf_classes, leaf_evidence
+from treegen.exporters.picture.sketch import Shown, sketch
+from treegen.exporters.summary import counted
+from treegen.ir import Compound, Condition, Model, Tree
+from treegen.ir.conditions import opposite
+from treegen.ir.notation import condition_text, name_text
+
+
+class Line(NamedTuple):
+    guides: str
+    question: str
+    answer: str = ""
+    remark: str = ""
+    class_position: int | None = None
+
+    def __str__(self) -> str:
+        return self.guides + self.question + self.answer + self.remark
+
+
+def draw(model: Model, tree: Tree, max_depth: int | None) -> Iterator[Line]:
+    answers, evidence = leaf_answers(model, tree), leaf_evidence(tree)
+    classes = leaf_classes(model, tree) if has_class_leaves(model) else None
+    is_leaf = tree.is_leaf
+    margins: dict[int | None, str] = {}  # before the lines of each split's branches
+    for shown in sketch(tree, max_depth):
+        margin = margins.get(shown.parent, "")
+        if _continues_rules(tree, shown):
+            margins[shown.node] = margin
+            continue
+        is_last = shown.taken_if is None
+        guides = margin + ("└── " if is_last else "├── ") if shown.depth else ""
+        margins[shown.node] = margin + ("    " if is_last else "│   ") if shown.depth else ""
+        question = _question(model, shown)
+        if is_leaf[shown.node]:
+            leaf = int(tree.leaf_number[shown.node])
+            remark = f" ({evidence[leaf]})" if evidence[leaf] else ""
+            position = None if classes is None else classes[leaf]
+            yield Line(guides, f"{question} -> ", answers[leaf], remark, position)
+        elif shown.hidden_leaves:
+            yield Line(
+                guides, question, remark=f" ... {counted(shown.hidden_leaves, 'leaf', 'leaves')}"
+            )
+        elif shown.depth:
+            yield Line(guides, question)
+
+
+def _continues_rules(tree: Tree, shown: Shown) -> bool:
+    """A list of `and`/`or` rules stays a list, of which the first that holds is taken."""
+    follows_a_rule = any(isinstance(each, Compound) for each in shown.passed_over[:1])
+    is_a_rule = isinstance(tree.side_table.get(shown.node), Compound)
+    return follows_a_rule and is_a_rule and not shown.hidden_leaves
+
+
+def _question(model: Model, shown: Shown) -> str:
+    if not shown.depth:
+        return "always"
+    if shown.taken_if is not None:
+        return _brief(model, shown.taken_if)
+    first, *others = shown.passed_over
+    return "otherwise" if others or isinstance(first, Compound) else _brief(model, opposite(first))
+
+
+def _brief(model: Model, condition: Condition) -> str:
+    text = condition_text(model, condition)
+    if isinstance(condition, Compound):
+        return text
+    repetition = f" or {name_text(model.features[condition.feature].name)} is missing"
+    return text.removesuffix(repetition) + " or missing" if text.endswith(repetition) else text
