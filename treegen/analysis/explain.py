@@ -17,7 +17,7 @@ from treegen.ir.notation import condition_text, label_text, name_text
 from treegen.ir.rows import Rows
 
 _BLOCK = 1024  # rows evaluated at once
-_WIDEST_COLUMN = 60
+_WIDEST_COLUMN = 50  # a longer condition does not push the others' values out
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class Explanation:
         lines = [f"row {self.row}: {', '.join(answers)}"]
         if self.probabilities is not None:
             shares = (f"{label_text(each)} {p:.3g}" for each, p in self.probabilities.items() if p)
-            lines[0] += f"  ({', '.join(shares)})"
+            lines[0] += f"  (probabilities: {', '.join(shares)})"
         for number, route in enumerate(self.routes):
             if len(self.routes) > 1:
                 lines.append(f" tree {number}:")

@@ -126,10 +126,7 @@ def _read_cases(
     rows = cases.rows[:, : len(model.features)]
     if model.classes is not None:
         return rows, class_positions(model, cases.answers), weights
-    values = np.asarray(cases.answers, np.float64)
-    if not np.isfinite(values).all():
-        raise TreegenError("the data has a target value that is missing or infinite")
-    return rows, values, weights
+    return rows, cases.answers, weights
 
 
 class _Edit(NamedTuple):

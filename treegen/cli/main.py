@@ -1,5 +1,7 @@
 """The `treegen` command: finds the subcommand, and turns errors into messages."""
 
+import atexit
+import gc
 import warnings
 from importlib import import_module
 from typing import Any
@@ -23,6 +25,7 @@ class _Commands(click.Group):
         return import_module(f"treegen.cli.{cmd_name}").command if cmd_name in _COMMANDS else None
 
     def invoke(self, ctx: click.Context) -> Any:
+        atexit.register(gc.freeze)  # collecting garbage on the way out is a sixth of a short run
         with warnings.catch_warnings():
             warnings.simplefilter("always", TreegenWarning)
             warnings.showwarning = _show_warning

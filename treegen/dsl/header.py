@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, get_args
 
+from treegen.dsl.hints import bare_word
 from treegen.dsl.problems import Errors, Place
 from treegen.dsl.statements import Statement
 from treegen.dsl.syntax import Declaration, Setting
@@ -69,7 +70,7 @@ class Header:
         elif not isinstance(statement.syntax, Setting):
             self._unreadable.add(keyword)
             if keyword == "feature" and len(statement.tokens) > 1:
-                self.features.setdefault(statement.tokens[1].strip('"`：'), None)
+                self.features.setdefault(bare_word(statement.tokens[1]), None)
         elif keyword in self.settings:
             message = f"line {self.settings[keyword].line} already sets the {keyword}: keep one"
             self._errors.add(statement.place(0), message)
@@ -157,7 +158,7 @@ class Header:
             return {"average": written == "mean"} if keyword == "combine" else {keyword: written}
         if keyword == "base":
             return {"base": self._base(statement, outputs)} if outputs else {}
-        number = None if keyword == "format" else finite_at(statement, 1, self._errors)
+        number = finite_at(statement, 1, self._errors)
         return {} if number is None else {keyword: number}
 
     def _base(self, statement: Statement, outputs: Outputs) -> tuple[float, ...]:

@@ -34,11 +34,16 @@ _DESCRIPTIONS = {
 
 def intended_keyword(statement: Statement) -> str:
     """What a broken statement was most likely meant to be; empty if nothing is close."""
-    first = statement.tokens[0]
     if statement.tokens[:2] == ["else", "if"]:
         return "elif"
-    word = unicodedata.normalize("NFKC", first).replace(":", " ").split()[:1]
-    return closest("".join(word), _KEYWORDS) or ""
+    if "return" in statement.tokens[1:]:  # two statements on one line
+        return ""
+    return closest(bare_word(statement.tokens[0]), _KEYWORDS) or ""
+
+
+def bare_word(token: str) -> str:
+    """A keyword or name without quotes, or the odd punctuation that has run into it."""
+    return token.strip('"`').partition("：")[0].strip()
 
 
 def diagnose(statement: Statement, at: int) -> tuple[Place, str]:
@@ -105,7 +110,7 @@ def _about_statement(statement: Statement, at: int, expected: frozenset[str]) ->
     if tokens[at] in ("/", ";") and (at == 0 or END in expected):
         return "a comment starts with #, and a statement needs no end mark"
     if at == 0:
-        if keyword := intended_keyword(statement):
+        if keyword := closest(bare_word(tokens[0]), _KEYWORDS):
             return f"{tokens[0]} starts no statement. Did you mean `{keyword}`?"
         if tokens[0] in ("and", "or"):
             return "to go on over several lines, put the whole condition in parentheses"

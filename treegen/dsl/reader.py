@@ -1,19 +1,21 @@
 """Source -> Model with a source map, in one pass that holds one statement at a time."""
 
+from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
 from treegen.dsl.conditions import ConditionReader
+from treegen.dsl.grammar import kind_of
 from treegen.dsl.header import Header, Outputs
 from treegen.dsl.hints import diagnose, intended_keyword
 from treegen.dsl.problems import Errors, Place
 from treegen.dsl.source import Source
 from treegen.dsl.statements import BLOCK_WORDS, Statement, statements
-from treegen.dsl.syntax import Broken, Remark, Setting, TreeStart
+from treegen.dsl.syntax import Broken, Remark
 from treegen.dsl.trees import TreeReader
 from treegen.files import PathLike
-from treegen.ir import Model, Tree, TreegenError
+from treegen.ir import Model, TreegenError
 from treegen.ir.limits import MAX_LEAF_SCORES, MAX_NODES
 
 FORMAT = 1
@@ -46,33 +48,50 @@ def read_document(source: Source) -> Document:
     header, first = _read_header(items, errors)
     outputs = header.close(Place(first[1].line))
     conditions = ConditionReader(header.features, header.rules.get("precision", "float64"), errors)
-    trees: list[Tree] = []
-    node_lines = []
-    for reader in _tree_readers(chain([first], items), conditions, outputs, errors):
-        if (tree := reader.close()) is not None:
-            trees.append(tree)
-            node_lines.append(reader.lines)
+    readers = _read_trees(chain([first], items), conditions, outputs, errors)
     if errors or outputs is None:
         raise errors.failure()
+    node_lines = [reader.lines for reader in readers]
+    trees = tuple(readers.popleft().tree() for _ in node_lines)  # each frees its reader's memory
     features = tuple(filter(None, header.features.values()))
     try:
-        model = Model(features, outputs.targets, outputs.classes, tuple(trees), **header.rules)
+        model = Model(features, outputs.targets, outputs.classes, trees, **header.rules)
     except TreegenError as error:  # only a fault of the trees taken together is left
         errors.stop(Place(header.settings.get("combine", first[1]).line), str(error))
     return Document(model, source, header.feature_lines, node_lines)
 
 
 def _items(source: Source, errors: Errors) -> Iterator[_Item]:
+    is_first = True
     for statement in statements(source, errors):
         syntax = statement.syntax
+        if type(syntax) is Remark:
+            continue
+        keyword = intended_keyword(statement) if type(syntax) is Broken else statement.tokens[0]
+        if is_first:
+            _check_format(keyword, statement, errors)
+            is_first = False
         if type(syntax) is Broken:
             errors.add(*diagnose(statement, syntax.token))
-            yield intended_keyword(statement), statement
-        elif type(syntax) is not Remark:
-            keyword = statement.tokens[0]
-            if keyword not in BLOCK_WORDS and statement.indent:
-                errors.add(statement.place(0), f"bad indent: `{keyword}` starts in column 1")
-            yield keyword, statement
+        elif keyword not in BLOCK_WORDS and statement.indent:
+            errors.add(statement.place(0), f"bad indent: `{keyword}` starts in column 1")
+        yield keyword, statement
+
+
+def _check_format(keyword: str, statement: Statement, errors: Errors) -> None:
+    version = "".join(statement.tokens[1:2])
+    if keyword != "format":
+        message = f"a .tree file starts with `format {FORMAT}`: add that line above this one"
+        report = errors.add if keyword else errors.stop  # it may be another kind of file
+        report(Place(statement.line), message)
+    elif kind_of(version) == "NUMBER" and version != str(FORMAT):
+        if float(version) > FORMAT:
+            errors.stop(
+                statement.place(1),
+                f"this file has format {version}, which is newer than this treegen: "
+                f"it reads format {FORMAT}. Upgrade it with `pip install -U treegen-ml`",
+            )
+        errors.add(statement.place(1), f"there is no format {version}: write `format {FORMAT}`")
 
 
 def _read_header(items: Iterator[_Item], errors: Errors) -> tuple[Header, _Item]:
@@ -80,13 +99,12 @@ def _read_header(items: Iterator[_Item], errors: Errors) -> tuple[Header, _Item]
     header = Header(errors)
     last = None
     for keyword, statement in items:
-        if last is None:
-            _check_format(keyword, statement, errors)
         if keyword == "tree" or keyword in BLOCK_WORDS:
             return header, (keyword, statement)
-        if keyword == "format" and last is not None:
+        if keyword != "format":
+            header.add(keyword, statement)
+        elif last is not None:
             errors.add(statement.place(0), "`format` stands once, before everything else")
-        header.add(keyword, statement)
         last = statement
     if last is None:
         errors.stop(Place(1), f"the file holds no model: it starts with `format {FORMAT}`")
@@ -95,50 +113,27 @@ def _read_header(items: Iterator[_Item], errors: Errors) -> tuple[Header, _Item]
     raise errors.failure()
 
 
-def _check_format(keyword: str, statement: Statement, errors: Errors) -> None:
-    if keyword != "format":
-        message = f"a .tree file starts with `format {FORMAT}`: add that line above this one"
-        if not keyword:
-            errors.stop(Place(statement.line), message)
-        errors.add(Place(statement.line), message)
-    elif isinstance(statement.syntax, Setting) and statement.tokens[1] != str(FORMAT):
-        written = statement.tokens[1]
-        if float(written) > FORMAT:
-            errors.stop(
-                statement.place(1),
-                f"this file has format {written}, which is newer than this treegen: "
-                f"it reads format {FORMAT}. Upgrade it with `pip install -U treegen-ml`",
-            )
-        errors.add(statement.place(1), f"there is no format {written}: write `format {FORMAT}`")
-
-
-def _tree_readers(
+def _read_trees(
     items: Iterator[_Item], conditions: ConditionReader, outputs: Outputs | None, errors: Errors
-) -> Iterator[TreeReader]:
-    """Each tree's reader, once it has had all its statements."""
-    reader = None
-    nodes = scores = 0
+) -> deque[TreeReader]:
+    readers: deque[TreeReader] = deque()
+    leaves = scores = 0
     for keyword, statement in items:
-        if keyword == "tree":
-            if reader:
-                yield reader
-            reader = TreeReader(statement, conditions, outputs, errors)
-            continue
-        if reader is None:
-            if not errors:
-                errors.add(Place(statement.line), "rules stand in a tree: add `tree:` above this")
-            start = Statement(statement.line, "", [], TreeStart(None))
-            reader = TreeReader(start, conditions, outputs, errors)
+        if keyword == "tree" or not readers:
+            if readers:
+                readers[-1].check_blocks()
+            readers.append(TreeReader(statement, conditions, outputs, errors))
+            if keyword == "tree":
+                continue
+            errors.add(Place(statement.line), "rules stand in a tree: add `tree:` above this")
         if keyword not in BLOCK_WORDS and type(statement.syntax) is not Broken:
             errors.add(statement.place(0), f"move this `{keyword}` above the first tree")
             continue
-        reader.add(keyword, statement)
+        readers[-1].add(keyword, statement)
         if keyword == "return":
-            nodes, scores = nodes + 2, scores + reader.width
-            if scores > MAX_LEAF_SCORES or nodes > 2 * MAX_NODES:
+            leaves, scores = leaves + 1, scores + readers[-1].width
+            if scores > MAX_LEAF_SCORES or 2 * leaves - len(readers) > MAX_NODES:
                 limits = f"{MAX_NODES:,} nodes and {MAX_LEAF_SCORES:,} leaf scores"
-                errors.stop(
-                    Place(statement.line), f"the model is past treegen's limits of {limits}"
-                )
-    if reader:
-        yield reader
+                errors.stop(Place(statement.line), f"this is past treegen's limits of {limits}")
+    readers[-1].check_blocks()
+    return readers

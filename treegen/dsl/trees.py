@@ -23,7 +23,7 @@ class TreeReader:
     ) -> None:
         self._conditions = conditions
         self._errors = errors
-        self._outline: Outline | None = Outline(start.line, errors)
+        self._outline = None if start.tokens[0] in BLOCK_WORDS else Outline(start.line, errors)
         self._first_score = 0
         self._leaves = self._leaf_reader(start, outputs)
         self._feature, self._threshold, self._missing = array("i"), array("d"), array("b")
@@ -72,14 +72,17 @@ class TreeReader:
         self._threshold.append(threshold)
         self._missing.append(missing)
 
-    def close(self) -> Tree | None:
-        """None once the file has any error."""
+    def check_blocks(self) -> None:
+        """Call it after the last statement."""
         if self._outline:
             self._outline.check()
             self._outline = None
-        if self._errors or self._leaves is None:
-            return None
-        nodes = map(np.asarray, (self._feature, self._threshold, self._missing))
-        feature, threshold, missing = nodes
+
+    def tree(self) -> Tree:
+        """Only for a file without errors."""
+        assert self._leaves is not None
+        feature, threshold, missing = map(
+            np.asarray, (self._feature, self._threshold, self._missing)
+        )
         leaves = self._leaves.leaves()
         return Tree(feature, threshold, missing, self._side_table, leaves, self._first_score)

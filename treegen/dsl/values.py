@@ -76,8 +76,11 @@ class Choices:
     def find(self, statement: Statement, token: int, errors: Errors) -> int | None:
         written = statement.tokens[token]
         position = self._positions.get(written)
-        if position is None:
-            position = self._positions.get(_usual_spelling(written))
+        if position is not None:
+            return position
+        if written[0] in '"`' and _text_at(statement, token, errors) is None:
+            return None
+        position = self._positions.get(_usual_spelling(written))
         if position is None:
             errors.add(
                 statement.place(token), f"{written} is not {self._what}. {self._hint(written)}"

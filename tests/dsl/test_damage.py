@@ -1,0 +1,39 @@
+"""Damaged text gives a valid model or a located error, and never anything else."""
+
+import random
+
+import pytest
+
+from support.texts import FORMAT_1, read_or_refuse
+from treegen.dsl.grammar import token_spans
+
+SPARE_TOKENS = [
+    *["if", "elif", "else", "return", "tree", "feature", "target", "format", "for", "weight"],
+    *["number", "base", "cutoff", "and", "or", "not", "in", "is", "missing", "true", "inf", "x"],
+    *["0", "-1", "1e999", "9" * 5000, '""', '"a"', '"\\ud800"', "``", "<=", "==", "“", "\0"],
+    *"(){}:,=\"`'#\\\n\t",
+]
+
+
+@pytest.mark.parametrize("path", FORMAT_1, ids=lambda path: path.stem)
+def test_damage_to_any_one_token(path):
+    text = path.read_text("utf-8")
+    chance = random.Random(0)
+    verdicts = set()
+    for start, end in token_spans(text):
+        token = text[start:end]
+        spares = chance.sample(SPARE_TOKENS, 4)
+        for new in ["", f"{token} {token}", token[:-1], f"{spares.pop()} {token}", *spares]:
+            verdicts.add(read_or_refuse((text[:start] + new + text[end:]).encode()))
+    assert verdicts == {True, False}
+
+
+@pytest.mark.parametrize("path", FORMAT_1, ids=lambda path: path.stem)
+def test_damage_to_any_one_line(path):
+    lines = path.read_bytes().splitlines(keepends=True)
+    verdicts = set()
+    for at, line in enumerate(lines):
+        for new in (b"", line * 2, b" " + line, line.lstrip(), line.rstrip()):
+            verdicts.add(read_or_refuse(b"".join([*lines[:at], new, *lines[at + 1 :]])))
+        verdicts.add(read_or_refuse(b"".join(lines[:at])))
+    assert verdicts == {True, False}

@@ -1,0 +1,45 @@
+import json
+from importlib import resources
+
+import numpy as np
+import pytest
+from lark import Lark, UnexpectedInput
+from lark.indenter import Indenter
+
+import treegen
+from support.random_models import random_model
+from support.texts import FORMAT_1, tree_text
+from treegen.exporters.text import render
+
+EXPECTED = json.loads(FORMAT_1[0].with_name("expected.json").read_text("utf-8"))
+
+
+@pytest.mark.parametrize("path", FORMAT_1, ids=lambda path: path.stem)
+def test_files_of_format_1_keep_their_meaning(path):
+    model = treegen.load(path)
+    rows, leaves, raw, outputs, predictions = map(list, zip(*EXPECTED[path.name], strict=True))
+    assert model.apply(rows).tolist() == leaves
+    assert model.predict_raw(rows).tolist() == raw
+    if model.classes is None:
+        np.testing.assert_allclose(model.predict(rows), predictions, rtol=1e-12)
+    else:
+        np.testing.assert_allclose(model.predict_proba(rows), outputs, rtol=1e-12)
+        assert repr(model.predict(rows).tolist()) == repr(predictions)
+
+
+class Blocks(Indenter):
+    NL_type, INDENT_type, DEDENT_type, tab_len = "_NEWLINE", "_INDENT", "_DEDENT", 4
+    OPEN_PAREN_types, CLOSE_PAREN_types = ("LPAR", "LBRACE"), ("RPAR", "RBRACE")
+
+
+def test_the_grammar_describes_whole_files():
+    """The reader uses only its `statement` rule, so this keeps the rest of it true."""
+    grammar = resources.files("treegen_grammar").joinpath("tree.lark").read_text("utf-8")
+    parser = Lark(grammar, parser="lalr", postlex=Blocks())
+    for path in FORMAT_1:
+        parser.parse(path.read_text("utf-8"))
+    for seed in range(30):
+        parser.parse(render(random_model(seed)).content.decode())
+    for body in ['if x > 1:\n    return "no"', 'return "no"\nreturn "yes"']:
+        with pytest.raises(UnexpectedInput):
+            parser.parse(tree_text(body))
