@@ -46,13 +46,14 @@ def _are_classes(cells: Cells, numbers: Numbers, from_file: bool) -> bool:
     """A few whole numbers that repeat, or that count from 0 or 1, are taken for classes."""
     if len(np.unique(numbers[:1000])) > _FEW_VALUES + 1:
         return False
+    check_finite(cells, numbers)
     present = numbers[~np.isnan(numbers)]
     values = np.unique(present).tolist()
     counts_up = values in ([*range(len(values))], [*range(1, len(values) + 1)])
-    repeats = len(values) <= max(2, len(present) / 2)
-    if len(values) > _FEW_VALUES or not (repeats or (counts_up and len(values) <= 5)):
-        return False
     whole = all(map(is_whole, values))
+    like_codes = whole and len(values) <= (5 if counts_up else 2)
+    if len(values) > _FEW_VALUES or not (like_codes or 2 * len(values) <= len(present)):
+        return False
     if from_file and len(values) > 1 and values not in ([0, 1], [-1, 1]):
         chosen, other = ("classes", "regression") if whole else ("quantities", "classification")
         warn(

@@ -86,9 +86,11 @@ def _fit(sample: Sequence[str], separator: str, expected: Collection[str]) -> tu
         ):
             if any(row):
                 rows.append(row)
+    if header := next((row for row in rows if names_them_all(row, expected)), None):
+        return True, sum(len(row) == len(header) for row in rows)
     widths = Counter(len(row) for row in rows if len(row) > 1 and not row[0].startswith("# "))
     agreeing = max(widths.values(), default=0)
     if separator == " ":
         padding = sum(re.search("[,;|]$", row[0]) is not None for row in rows)
         agreeing = agreeing if 2 * padding <= len(rows) < 2 * agreeing else 0
-    return any(names_them_all(row, expected) for row in rows), agreeing
+    return False, agreeing

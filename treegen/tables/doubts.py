@@ -9,6 +9,7 @@ import numpy as np
 from treegen.tables.categories import Categories
 from treegen.tables.frame_cells import Numbers
 from treegen.tables.messages import counted, flag, shown, warn
+from treegen.tables.numerals import is_numeral
 from treegen.tables.sources import Cells
 from treegen.tables.text_cells import TextCells
 
@@ -19,7 +20,8 @@ _DATE = re.compile(
     rf"|\d\d?\.?[- ]{_MONTH}[- ,]+\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}})(?:[ T,]+\d\d?:.*)?",
     re.IGNORECASE,
 )
-_AMOUNT = re.compile(r"[-+(]?(?:[$€£¥₹]\s?-?\d[\d.,]*|\d[\d.,]*(?:\s?[%$€£¥₹]|\s[^\W\d]{1,4}))\)?")
+# One number with a sign or a unit beside it: $5, 12%, 3 kg, (7.5), 7.5-
+_AMOUNT = re.compile(r"[^\w<>=≤≥]{0,3}\d[\d.,．]*(?:[^\w+]{0,2}|\W?[^\W\d]{1,4}\.?)")
 _NAME_OF_IDENTIFIER = re.compile(r"(?i:(?:^|[\W_])id|^index|^unnamed: 0)$|[a-z]I[dD]$|[编序]号$")
 
 
@@ -70,9 +72,9 @@ def _unfit_kind(column: Categories) -> str | None:
     sample = [str(label) for label in labels[:: 1 + len(labels) // 100]]
     if 2 * sum(_DATE.fullmatch(text) is not None for text in sample) > len(sample):
         return "dates"
-    amounts = sum(_AMOUNT.fullmatch(text) is not None for text in sample)
+    amounts = sum(bool(_AMOUNT.fullmatch(text)) and not is_numeral(text) for text in sample)
     if len(labels) > 5 and 2 * amounts > len(sample):
-        return "numbers with a unit"
+        return "numbers with a sign or unit"
     filled = int((column.codes >= 0).sum())
     if filled >= _ENOUGH_ROWS and len(labels) >= (0.9 if filled < 100 else 0.5) * filled:
         return "identifiers"

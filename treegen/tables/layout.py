@@ -9,17 +9,27 @@ from treegen.tables.header import Header, loosely, name_by_position
 from treegen.tables.messages import counted, listed, shown, warn
 from treegen.tables.numerals import is_numeral
 from treegen.tables.options import Reading
+from treegen.tables.resemblance import (
+    Rows,
+    ends_in_a_name,
+    looks_like_data,
+    looks_like_names,
+    names_numbers,
+)
 from treegen.tables.text_cells import tidy
 
 Record = tuple[int, list[str]]  # the line on which a row starts, and its cells
-_Rows = Sequence[Sequence[str]]
 
 _MOST_TITLE_ROWS = 50
 _JUDGED_ROWS = 100
 
 
 def find_header(
-    head: Sequence[Record], origin: str, reading: Reading, expected: Collection[str]
+    head: Sequence[Record],
+    origin: str,
+    reading: Reading,
+    expected: Collection[str],
+    separator: str | None,
 ) -> tuple[Header, int]:
     """The header, and the line after which the data starts."""
     records = [
@@ -38,7 +48,7 @@ def find_header(
     else:
         start = 0 if reading.skip_rows is not None else _count_titles(rows)
     (line, names), body = records[start], rows[start + 1 :]
-    if _lacks_name_of_row_numbers(names, body):
+    if separator in (" ", "\t") and _lacks_name_of_row_numbers(names, body):
         names = ["", *names]
     if known is None and not reading.header:
         _check_is_header(records[: start + 2], names, body, origin, reading.missing)
@@ -98,7 +108,7 @@ def _is_remark(row: Sequence[str], length: int) -> bool:
     return len(row) != length and (lone_text or row[0].startswith("#"))
 
 
-def _count_titles(rows: _Rows) -> int:
+def _count_titles(rows: Rows) -> int:
     """The leading rows that fill no more than half of the table's columns, or are comments."""
     later = rows[min(len(rows) // 2, _MOST_TITLE_ROWS) :]
     length = _commonest([len(row) for row in later])
@@ -106,13 +116,13 @@ def _count_titles(rows: _Rows) -> int:
     for count, row in enumerate(rows[: min(len(rows) - 1, _MOST_TITLE_ROWS)]):
         sparse = 2 * sum(map(bool, row)) <= filled and not (filled == len(row) == 2 and row[1])
         # Other lines of the wrong length could be a faulty header, unless a header follows.
-        stray = len(row) != length and _names_numbers(rows[count + 1], rows[count + 2 :])
+        stray = len(row) != length and names_numbers(rows[count + 1], rows[count + 2 :])
         if not (sparse or stray or _is_remark(row, length)):
             return count
     return 0
 
 
-def _lacks_name_of_row_numbers(names: Sequence[str], body: _Rows) -> bool:
+def _lacks_name_of_row_numbers(names: Sequence[str], body: Rows) -> bool:
     """R's write.table numbers the rows, and leaves that column out of the header."""
     return (
         len(body) > 2
@@ -125,21 +135,23 @@ def _lacks_name_of_row_numbers(names: Sequence[str], body: _Rows) -> bool:
 
 
 def _check_is_header(
-    top: Sequence[Record], names: Sequence[str], body: _Rows, origin: str, missing: Collection[str]
+    top: Sequence[Record], names: Sequence[str], body: Rows, origin: str, missing: Collection[str]
 ) -> None:
     """`top` are the titles, the supposed header and the row after it."""
     if not body:
         return
-    line = top[-2][0]
     others = [row for row in body if row != names]
-    if _looks_like_data(names, others, missing):
+    if looks_like_data(names, others, missing):
         if len(top) > 2 and 1 < len(top[-3][1]) != len(names):
             raise ragged(origin, top[-2], len(top[-3][1]))
-        raise TreegenError(
-            f"{origin}:{line}: the first row looks like data, not names: {listed(names)}. "
+        doubt = (
+            f"{origin}:{top[-2][0]}: the first row looks like data, not names: {listed(names)}. "
             "Pass --no-header if it is data, or --header if these are the columns' names."
         )
-    if _looks_like_names(body[0], body[1:], missing):
+        if not ends_in_a_name(names, others, missing):
+            raise TreegenError(doubt)
+        warn(doubt)
+    elif looks_like_names(body[0], body[1:], missing):
         raise TreegenError(
             f"{origin}:{top[-1][0]}: this row looks like a second header: {listed(body[0])}. "
             f"Pass --skip-rows {top[-1][0] - 1} if it is the real one, or --header if it is data. "
@@ -147,66 +159,11 @@ def _check_is_header(
         )
 
 
-def _looks_like_data(row: Sequence[str], body: _Rows, missing: Collection[str]) -> bool:
-    above_numbers, recurring = [], []
-    for cell, column in _cells_with_columns(row, body, missing):
-        if _mostly_numbers(column):
-            above_numbers.append(cell)
-        else:
-            recurring.append(cell in column)
-    if not above_numbers:
-        return 2 * sum(recurring) > len(recurring) or sum(recurring) > 1
-    if _counts_columns(above_numbers, body):
-        return False
-    return all(map(is_numeral, above_numbers)) or sum(recurring) > max(1, len(recurring) / 2)
-
-
-def _counts_columns(names: Sequence[str], body: _Rows) -> bool:
-    """pandas' default names 0, 1, 2, ..., where they cannot be a row of codes."""
-    has_fractions = any("." in cell and is_numeral(cell) for cell in body[0])
-    counts = all(name == str(number) for number, name in enumerate(names))
-    return counts and len(names) >= (3 if has_fractions else 8)
-
-
-def _looks_like_names(row: Sequence[str], body: _Rows, missing: Collection[str]) -> bool:
-    pairs = _cells_with_columns(row, body, missing)
-    return len(pairs) > 2 and all(
-        not is_numeral(cell)
-        and cell not in column
-        and (_mostly_numbers(column) or 3 * len(set(column)) <= len(column))
-        for cell, column in pairs
-    )
-
-
-def _names_numbers(row: Sequence[str], body: _Rows) -> bool:
-    cells = [
-        cell for cell, column in _cells_with_columns(row, body, {""}) if _mostly_numbers(column)
-    ]
-    return bool(cells) and all(cell[0].isalpha() and cell != "NA" for cell in cells)
-
-
-def _cells_with_columns(
-    row: Sequence[str], body: _Rows, missing: Collection[str]
-) -> list[tuple[str, list[str]]]:
-    """Each cell with the cells below it. What is missing says nothing, and is left out."""
-    columns = zip(*(each for each in body if len(each) >= len(row)), strict=False)
-    pairs = [
-        (cell, [below for below in column if below not in missing])
-        for cell, column in zip(row, columns, strict=False)
-    ]
-    return [(cell, column) for cell, column in pairs if column and cell not in missing]
-
-
-def _mostly_numbers(column: Sequence[str]) -> bool:
-    sample = column[:20]
-    return 2 * sum(map(is_numeral, sample)) > len(sample)
-
-
 def _filled_width(row: Sequence[str]) -> int:
     return next((len(row) - at for at, cell in enumerate(reversed(row)) if cell), 0)
 
 
-def _usual_filled_width(rows: _Rows) -> int:
+def _usual_filled_width(rows: Rows) -> int:
     return _commonest([_filled_width(row) for row in rows] or [0])
 
 

@@ -122,7 +122,7 @@ def _answers(model: Model, columns: Sequence[Cells]) -> tuple[NDArray[Any], Bool
         values = np.column_stack([cells.numbers() for cells in columns]).astype(np.float64)
         for cells, column in zip(columns, values.T, strict=True):
             check_finite(cells, column)
-        return values[:, 0] if len(columns) == 1 else values, ~np.isnan(values).any(axis=1)
+        return values[:, 0] if len(columns) == 1 else values, ~np.isnan(values.sum(axis=1))
     cells, count = columns[0], len(model.classes)
     classes = Feature(cells.name, model.classes)
     positions = classes.positions(cells.encode(classes))

@@ -34,7 +34,7 @@ class TextTable:
             widest = max((len(cells) for _, cells in head), default=0)
             head = [(line, _padded(cells, widest)) for line, cells in head]
         self.origin = origin
-        self.header, header_line = find_header(head, origin, reading, expected)
+        self.header, header_line = find_header(head, origin, reading, expected, separator)
         self._width = len(self.header.names)
         self._reading = reading
         self._is_sheet = separator is None

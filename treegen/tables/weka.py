@@ -78,12 +78,10 @@ def _without_comment(line: str) -> str:
 
 def _declaration(line: str) -> str:
     """The library knows no dates or tabs, and truncates what Weka reads as any number."""
-    keyword, *rest = line.split(maxsplit=1)
-    if keyword.lower() == "@attribute":
-        rest = (
-            [_TYPE.sub(lambda match: " numeric" if match[1] else " string", *rest)] if rest else []
-        )
-    return " ".join([keyword, *rest])
+    line = " ".join(line.split(maxsplit=1))
+    if not line.lower().startswith("@attribute"):
+        return line
+    return _TYPE.sub(lambda match: " numeric" if match[1] else " string", line)
 
 
 def _frame(rows: Sequence[Sequence[Any]], kinds: Sequence[Any]) -> pd.DataFrame:

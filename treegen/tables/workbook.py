@@ -59,7 +59,7 @@ def _shows_a_table(sheet: Any) -> bool:
 
 def _rows(sheet: Any) -> Iterator[Any]:
     sheet.reset_dimensions()  # some programs state them wrongly, which would cut the table short
-    return iter(sheet.iter_rows(values_only=True))
+    yield from sheet.iter_rows(values_only=True)
 
 
 def _text(value: Any) -> str:

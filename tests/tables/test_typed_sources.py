@@ -1,0 +1,205 @@
+"""Frames, workbooks, Parquet and ARFF."""
+
+import datetime
+import sys
+from decimal import Decimal
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+
+import treegen
+from support.tables import EXAMPLES, contents, with_warnings
+from treegen import TreegenError
+from treegen.tables.scoring import read_rows, stream_rows
+from treegen.tables.training import read_dataset
+
+CREDIT = EXAMPLES / "credit_g.csv"
+ARFF = """% A comment
+@RELATION games
+@ATTRIBUTE\t'the sky'\t{sunny, 'very cloudy', 雨}  % in this order
+@attribute grade {3,1,2}
+@attribute count integer
+@attribute play {yes,no}
+@data
+sunny,1,2.5,no
+% another
+'very cloudy',?,?,yes
+{0 雨, 2 7}
+"""
+
+
+def workbook(name="t.xlsx", **sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for title, rows in sheets.items():
+        sheet = book.create_sheet(title)
+        for row in rows:
+            sheet.append(row)
+    book.save(name)
+    return name
+
+
+@pytest.mark.parametrize(
+    ("cells", "options", "categories", "column"),
+    [
+        ([True, False, True], {}, (False, True), [1, 0, 1]),
+        ([True, None, False], {}, (False, True), [1, -1, 0]),
+        (["7", "", "007"], {}, ("007", "7"), [1, -1, 0]),
+        (["?", " a", "NA"], {}, (" a", "?", "NA"), [1, 0, 2]),
+        (["?", "a", "b"], {"na": "?"}, ("a", "b"), [-1, 0, 1]),
+        (
+            pd.Categorical(["hi", None, "lo"], ["lo", "mid", "hi"]),
+            {},
+            ("lo", "mid", "hi"),
+            [2, -1, 0],
+        ),
+        (pd.cut([1, 5, 1], [0, 2, 9]), {}, ("(0, 2]", "(2, 9]"), [0, 1, 0]),
+        ([10.0, np.nan, 2.0], {"categorical": ["x"]}, (2, 10), [1, -1, 0]),
+        ([0.5, 2.0, 0.5], {"categorical": ["x"]}, ("0.5", "2.0"), [0, 1, 0]),
+        ([2**53 + 1, 2**53, 1], {"categorical": "x"}, ("1", f"{2**53}", f"{2**53 + 1}"), [2, 1, 0]),
+        (["a", 1, "a"], {"categorical": ["x"]}, ("1", "a"), [1, 0, 1]),
+        (pd.array([1, None, 3], "Int64"), {}, None, [1, np.nan, 3]),
+        ([Decimal("0.1"), None, 3], {}, None, [0.1, np.nan, 3]),
+    ],
+)
+def test_a_frames_column_keeps_its_type_and_the_model_reads_it_alike(
+    cells, options, categories, column
+):
+    frame = pd.DataFrame({"x": cells, "y": ["a", "b", "c"]})
+    dataset = read_dataset(frame, **options)
+    assert repr(dataset.features[0].categories) == repr(categories)
+    np.testing.assert_array_equal(dataset.columns[0], column)
+    model = treegen.train(frame, **options)
+    rows = read_rows(model, frame, na=options.get("na")).rows[:, 0]
+    if categories:
+        rows = model.features[0].positions(rows)
+        column = [len(categories) + 1 if code < 0 else code for code in column]
+    np.testing.assert_array_equal(rows, column)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_frame_of_floats_is_not_copied(dtype):
+    table = np.random.default_rng(0).random((50, 3)).astype(dtype)
+    dataset = read_dataset(pd.DataFrame(table, copy=False))
+    assert all(np.shares_memory(column, table) for column in dataset.columns)
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (pd.DataFrame({"x": [1, "oops"], "y": [0, 1]}), "row 2: 'oops' is not a number"),
+        (pd.DataFrame({"x": [[1], [2]], "y": [0, 1]}), "not numbers or text"),
+        (pd.DataFrame({"x": [1j, 2j], "y": [0, 1]}), "complex"),
+        (pd.DataFrame([[1, 2, 0]], columns=["x", "x", "y"]), "both named 'x'"),
+        (pd.DataFrame({"x": [], "y": []}), "no rows"),
+        (pd.DataFrame(), "no columns"),
+        (42, "a frame or a path"),
+    ],
+)
+def test_a_frame_that_cannot_be_learnt_from_is_refused(data, message):
+    with pytest.raises(TreegenError, match=message):
+        read_dataset(data)
+
+
+def test_weights_follow_the_rows_that_stay():
+    frame = pd.DataFrame({"x": list("pqr"), "y": [0, None, 1], "w": [2, None, 0.5]})
+    dataset, _ = with_warnings(read_dataset, frame, weight="w")
+    assert dataset.weights.tolist() == [2, 0.5]
+    assert (dataset.features[0].categories, dataset.classes) == (("p", "r"), (0, 1))
+
+
+@pytest.mark.parametrize("suffix", ["parquet", "xlsx"])
+def test_a_table_that_pandas_saved_reads_as_its_csv(tmp_path, suffix):
+    path, frame = tmp_path / f"credit.{suffix}", pd.read_csv(CREDIT)
+    frame.index = frame.index[::-1].tolist()
+    frame.to_parquet(path) if suffix == "parquet" else frame.to_excel(path)
+    assert contents(path) == contents(CREDIT)
+    model = treegen.train(CREDIT, max_depth=2)
+    np.testing.assert_array_equal(read_rows(model, path).rows, read_rows(model, CREDIT).rows)
+
+
+def test_parquet_carries_large_identifiers_exactly(tmp_path):
+    frame = pd.DataFrame({"id": pd.array([2**60 + 1, None], "Int64"), "x": [1, 2], "y": [0, 1]})
+    frame.to_parquet(tmp_path / "t.parquet")
+    [cases] = stream_rows(treegen.train(frame, ignore=["id"]), tmp_path / "t.parquet", carry=["id"])
+    assert cases.carried == ([str(2**60 + 1), ""],)
+
+
+def test_a_sheet_reads_as_it_shows(saved):
+    rows = [
+        [None, "Report"],
+        [],
+        [None, "size", "ok", "code", "y"],
+        [None, 1.234, True, "007", "a"],
+        [None, "2,5", False, "B", "b"],
+        [None, None, False, "C", "b"],
+    ]
+    book = workbook(Notes=[["Made by Ann"]], Data=rows)
+    text = "size,ok,code,y\n1.234,TRUE,007,a\n2.5,FALSE,B,b\n,FALSE,C,b\n"
+    assert contents(book) == contents(saved(text))
+
+
+def test_the_sheet_is_chosen_by_name_or_number(saved):
+    book = workbook(One=[["a", "y"], [1, "u"]], Two=[["b", "z"], [1, "u"]])
+    dataset, said = with_warnings(read_dataset, book)
+    assert (dataset.target, "--sheet" in said) == ("y", True)
+    assert read_dataset(book, sheet="Two").target == read_dataset(book, sheet=2).target == "z"
+    with pytest.raises(TreegenError, match="The sheets are 'One', 'Two'"):
+        read_dataset(book, sheet="Three")
+
+
+def test_a_sheets_errors_and_dates_are_named(saved):
+    with pytest.raises(TreegenError, match=r"t\.xlsx:3:1: '#DIV/0!'"):
+        read_dataset(workbook(Data=[["a", "y"], [1, "u"], ["#DIV/0!", "v"]]))
+    book = workbook(Data=[["day", "y"], [datetime.date(2024, 1, 31), "u"]])
+    assert "dates, such as '2024-01-31'" in with_warnings(read_dataset, book)[1]
+
+
+def test_a_small_workbook_does_not_expand_without_bound(saved):
+    book = openpyxl.Workbook()
+    for row in range(1, 5000):
+        book.active.cell(row, 16_384 if row == 1500 else 1, "a" if row == 1 else 1)
+    book.save("t.xlsx")
+    with pytest.raises(TreegenError, match=r"t\.xlsx:1500"):
+        read_dataset("t.xlsx")
+
+
+def test_arff_keeps_its_declared_types_and_order(saved):
+    features, columns, _, classes, answers = contents(saved(ARFF, "t.arff"))
+    assert [(each.name, each.categories) for each in features] == [
+        ("the sky", ("sunny", "very cloudy", "雨")),
+        ("grade", (3, 1, 2)),
+        ("count", None),
+    ]
+    assert columns == [["0", "1", "2"], ["1", "-1", "0"], ["2.5", "nan", "7.0"]]
+    assert (classes, answers) == (("yes", "no"), [1, 0, 0])
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("sunny,1,", "foggy,1,", ":8: a value is not in its attribute's list"),
+        ("2.5", "many", ":8: a numeric attribute has a value that is not a number"),
+        (",?,yes", ",yes", ":10: this row does not have one value for each"),
+        ("integer", "relational", ":5: the type must be"),
+    ],
+)
+def test_a_fault_in_arff_is_named_by_line(saved, old, new, message):
+    with pytest.raises(TreegenError, match=message):
+        read_dataset(saved(ARFF.replace(old, new), "t.arff"))
+
+
+@pytest.mark.parametrize(
+    ("name", "module", "extra"),
+    [
+        ("t.xlsx", "openpyxl", "excel"),
+        ("t.parquet", "pyarrow", "parquet"),
+        ("t.arff", "arff", "arff"),
+    ],
+)
+def test_an_absent_library_names_its_extra(saved, monkeypatch, name, module, extra):
+    monkeypatch.setitem(sys.modules, module, None)
+    with pytest.raises(TreegenError, match=rf"treegen-ml\[{extra}\]"):
+        read_dataset(saved("", name))
