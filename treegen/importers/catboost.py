@@ -3,10 +3,10 @@
 A split holds when `float32(x) > border`, and for NaN only if the feature says `AsTrue`.
 """
 
+import json
 import math
 import tempfile
 from collections.abc import Mapping
-import json
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,6 +20,7 @@ from treegen.importers.imported import (
     SourceTree,
     assemble,
     classification,
+    not_fitted,
     regression,
     scored_leaves,
 )
@@ -36,17 +37,35 @@ _CLASSIFYING: dict[str, Link] = {
     "MultiClassOneVsAll": "sigmoid",
 }
 _REGRESSING: dict[str, Link] = {
+    "Cox": "identity",
+    "Expectile": "identity",
+    "Huber": "identity",
+    "LambdaMart": "identity",
+    "LogCosh": "identity",
+    "LogLinQuantile": "identity",
+    "Lq": "identity",
+    "MAE": "identity",
+    "MAPE": "identity",
     "MultiCrossEntropy": "sigmoid",
     "MultiLogloss": "sigmoid",
+    "MultiQuantile": "identity",
+    "MultiRMSE": "identity",
+    "MultiRMSEWithMissingValues": "identity",
+    "PairLogit": "identity",
+    "PairLogitPairwise": "identity",
     "Poisson": "exp",
+    "Quantile": "identity",
+    "QueryCrossEntropy": "identity",
+    "QueryRMSE": "identity",
+    "QuerySoftMax": "identity",
+    "RMSE": "identity",
+    "StochasticFilter": "identity",
+    "StochasticRank": "identity",
+    "SurvivalAft": "identity",
     "Tweedie": "exp",
-} | dict.fromkeys(
-    """Cox Expectile Huber LambdaMart LogCosh LogLinQuantile Lq MAE MAPE MultiQuantile MultiRMSE
-    MultiRMSEWithMissingValues PairLogit PairLogitPairwise Quantile QueryCrossEntropy QueryRMSE
-    QuerySoftMax RMSE StochasticFilter StochasticRank SurvivalAft YetiRank YetiRankPairwise
-    """.split(),
-    "identity",
-)
+    "YetiRank": "identity",
+    "YetiRankPairwise": "identity",
+}
 _MAX_DEPTH = 16  # CatBoost's own limit
 
 
@@ -62,7 +81,7 @@ class _Scoring(NamedTuple):
 
 def import_object(source: Any) -> Imported:
     if not source.is_fitted():
-        raise TreegenError("it is not fitted: call its fit method first")
+        raise not_fitted()
     if source.get_cat_feature_indices():
         raise _not_numeric("categorical")
     if source.get_text_feature_indices() or source.get_embedding_feature_indices():
@@ -168,7 +187,7 @@ def _cut(split: Section, columns: Mapping[int, _Column]) -> Cut:
 
 
 def _symmetric(tree: Section, columns: Mapping[int, _Column], scoring: _Scoring) -> SourceTree:
-    """Split d sets bit d of the leaf's number, so with the last at the root the numbers are ours."""
+    """Split d sets bit d of a leaf's number, so the last goes at the root."""
     cuts = [_cut(each, columns) for each in tree.sections("splits")] if "splits" in tree else []
     if len(cuts) > _MAX_DEPTH:
         raise tree.error("splits", f"has more than {_MAX_DEPTH} levels")
@@ -192,19 +211,25 @@ def _symmetric(tree: Section, columns: Mapping[int, _Column], scoring: _Scoring)
 
 def _nested(root: Section, columns: Mapping[int, _Column], scoring: _Scoring) -> SourceTree:
     splits: list[Cut | None] = []
-    values, weights, waiting = [], [], [root]
+    values, weights, places = [], [], []
+    # CatBoost numbers the leaves in our order, except that it keeps a second child in its parent's
+    # place, and so ahead of all the leaves under the first child, if that one is a split.
+    waiting: list[tuple[Section, int | None]] = [(root, None)]
     while waiting:
-        node = waiting.pop()
+        node, parents_place = waiting.pop()
+        place = len(splits)
         if "split" in node:
             splits.append(_cut(node.section("split"), columns))
-            waiting += node.section("right"), node.section("left")
+            left = node.section("left")
+            waiting += (node.section("right"), place if "split" in left else None), (left, None)
         else:
             splits.append(None)
+            places.append(place if parents_place is None else parents_place)
             wide = scoring.width > 1
             values.append(node.numbers("value", scoring.width) if wide else [node.number("value")])
             weights.append(node.number("weight") if "weight" in node else math.nan)
     leaves = _leaves(np.array(values), np.array(weights), scoring)
-    return SourceTree(Tree.from_preorder(splits, leaves), np.arange(len(leaves)))
+    return SourceTree(Tree.from_preorder(splits, leaves), np.argsort(np.argsort(places)))
 
 
 def _leaves(values: Floats, weights: Floats | None, scoring: _Scoring) -> Leaves:

@@ -59,6 +59,10 @@ def classification(
     return Head(("label",), labels, link, scale, _EVEN_ODDS[link])
 
 
+def not_fitted() -> TreegenError:
+    return TreegenError("it is not fitted: call its fit method first")
+
+
 def as_labels(values: Iterable[Any], what: str) -> tuple[Label, ...]:
     """Classes or categories as plain Python values. A whole-number float becomes an integer."""
     labels: list[Label] = []

@@ -37,7 +37,7 @@ class _Matching(NamedTuple):
 
 def read_features(
     text: ModelText, split_codes: Mapping[int, set[int]]
-) -> tuple[list[Feature], list[int]]:
+) -> tuple[list[Feature], frozenset[int]]:
     """The features, and those with category names. `split_codes` has the members of all sets."""
     count = text.header.count("max_feature_idx") + 1
     check_limit(count, MAX_FEATURES, "the number of features")
@@ -61,7 +61,7 @@ def read_features(
         if values
     }
     features = [Feature(name, categories.get(column)) for column, name in enumerate(names)]
-    return features, named
+    return features, frozenset(named)
 
 
 def _columns_of_lists(

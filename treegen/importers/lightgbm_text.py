@@ -1,6 +1,7 @@
 """LightGBM's text file, split into its header, its trees and the notes that follow them."""
 
 import json
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -77,7 +78,7 @@ class ModelText:
 
 
 def looks_like_lightgbm(content: bytes) -> bool:
-    return content[:100].removeprefix(b"\xef\xbb\xbf").split()[:1] == [b"tree"]
+    return re.match(rb"\s*tree[ \t\r]*\n", content) is not None
 
 
 def parse_model_text(text: str) -> ModelText:

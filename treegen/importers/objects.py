@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from treegen.importers import catboost, lightgbm, sklearn, xgboost
-from treegen.importers.imported import Imported
+from treegen.importers.imported import Imported, not_fitted
 from treegen.importers.self_check import Ask, check_against
 from treegen.ir import Model, TreegenError
 
@@ -85,7 +85,7 @@ def _only_step(pipeline: Any) -> Any:
 
 def _own_model(estimator: Any) -> Model:
     if not hasattr(estimator, "model_"):
-        raise TreegenError("it is not fitted: call its fit method first")
+        raise not_fitted()
     model: Model = estimator.model_
     return model
 

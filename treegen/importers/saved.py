@@ -1,5 +1,6 @@
 """Opening a model that another library saved. Its content tells the kind; ONNX goes by suffix."""
 
+import codecs
 import json
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,10 @@ from treegen.ir import Model, TreegenError
 _PICKLE_SUFFIXES = {".pkl", ".pickle", ".joblib"}
 _PICKLE_STARTS = tuple(bytes([0x80, protocol]) for protocol in range(2, 6))
 _TABLE_SUFFIXES = {".csv", ".tsv", ".data", ".arff", ".xlsx", ".parquet"}
+_DUMP_OF_XGBOOST = (
+    "this is XGBoost's dump_model, which lacks the base score and the objective: "
+    "save the model with booster.save_model('model.json')"
+)
 
 
 def load_saved(path: Path) -> Model:
@@ -32,12 +37,15 @@ def load_saved(path: Path) -> Model:
 
 
 def _import(path: Path, content: bytes) -> Model:
+    if not content:
+        raise TreegenError("the file is empty")
     if path.suffix.lower() == ".onnx":
         from treegen.importers.onnx import import_onnx
 
         return import_onnx(content)
+    content = content.removeprefix(codecs.BOM_UTF8)
     if looks_like_lightgbm(content):
-        return lightgbm.import_text(content.decode("utf-8-sig")).model
+        return lightgbm.import_text(content.decode()).model
     if looks_like_ubjson(content):
         return _import_document(parse_ubjson(content))
     if path.suffix.lower() == ".json" or content.lstrip().startswith(b"{"):
@@ -71,16 +79,8 @@ def _import_document(parsed: Any) -> Model:
     raise TreegenError("this JSON is not a model that XGBoost or CatBoost saved")
 
 
-_DUMP_OF_XGBOOST = (
-    "this is XGBoost's dump_model, which lacks the base score and the objective: "
-    "save the model with booster.save_model('model.json')"
-)
-
-
 def _what_it_is_instead(path: Path, content: bytes) -> str:
     suffixes = {suffix.lower() for suffix in path.suffixes[-2:]}
-    if not content.strip():
-        return "the file is empty"
     if suffixes & _PICKLE_SUFFIXES or content.startswith(_PICKLE_STARTS):
         return (
             "treegen does not open pickles, because opening one can run any code. "

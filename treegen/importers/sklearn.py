@@ -1,5 +1,6 @@
 """scikit-learn's trees, forests and both kinds of gradient boosting."""
 
+import copy
 from typing import Any
 
 import numpy as np
@@ -7,11 +8,13 @@ import numpy as np
 from treegen.importers.imported import (
     Head,
     Imported,
+    Indices,
     Nodes,
     SourceTree,
     as_labels,
     assemble,
     classification,
+    not_fitted,
     regression,
     scored_leaves,
 )
@@ -91,7 +94,7 @@ def import_histogram_boosting(estimator: Any) -> Imported:
 
 def _require_fitted(estimator: Any, attribute: str) -> None:
     if not hasattr(estimator, attribute):
-        raise TreegenError("it is not fitted: call its fit method first")
+        raise not_fitted()
 
 
 def _require_constant_start(start: Any) -> None:
@@ -160,7 +163,7 @@ def _categories_by_column(estimator: Any) -> dict[int, list[Any]]:
 
 
 def _histogram_tree(
-    predictor: Any, score: int, features: list[Feature], columns: Any
+    predictor: Any, score: int, features: list[Feature], columns: Indices
 ) -> SourceTree:
     table = predictor.nodes
     is_leaf = table["is_leaf"] != 0
@@ -186,16 +189,15 @@ def _histogram_tree(
 
 
 def ask(estimator: Any, imported: Imported, rows: Floats) -> Answers:
-    from joblib import parallel_config
-
-    # Threads would add a forest's trees in any order, and break its ties at random.
-    with parallel_config(backend="sequential"):
-        try:
-            return _answers(estimator, imported, rows)
-        except ValueError as refusal:
-            if "NaN" not in str(refusal):
-                raise
-            return _answers(estimator, imported, np.where(np.isnan(rows), 0.0, rows))
+    # Threads would add a forest's trees in any order, and so break its ties at random.
+    estimator = copy.copy(estimator)
+    estimator.n_jobs, estimator.verbose = 1, 0
+    try:
+        return _answers(estimator, imported, rows)
+    except ValueError as refusal:
+        if "NaN" not in str(refusal):
+            raise
+        return _answers(estimator, imported, np.where(np.isnan(rows), 0.0, rows))
 
 
 def _answers(estimator: Any, imported: Imported, rows: Floats) -> Answers:

@@ -1,11 +1,15 @@
 """The splits of other libraries that are more than one plain comparison."""
 
+from collections.abc import Collection, Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
-from treegen.ir import Condition, Cut, Member
+from treegen.ir import Condition, Cut, Feature, Member
 from treegen.ir.conditions import combine, compare
 from treegen.ir.floats import Bools, Precision, next_below
+
+CategorySets = dict[int, tuple[int, list[int]]]  # by node: its column and its ascending codes
 
 
 def cut_with_missing_range(cut: Cut, low: float, high: float, precision: Precision) -> Condition:
@@ -25,6 +29,15 @@ def cut_with_missing_range(cut: Cut, low: float, high: float, precision: Precisi
     if cut.threshold == high:
         return below
     return combine("or", [below, combine("and", [compare(feature, ">", high, precision), cut])])
+
+
+def member_of_codes(
+    column: int, codes: list[int], features: Sequence[Feature], named: Collection[int]
+) -> Member:
+    """A library's code is a position among the names; without names it is the category itself."""
+    if column in named:
+        return Member(column, tuple(codes))
+    return Member(column, tuple(features[column].position_of[code] for code in codes))
 
 
 def member_with_unseen_as_missing(feature: int, holds: Bools, missing: bool) -> Member:

@@ -8,10 +8,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from treegen.importers.documents import Section
-from treegen.importers.imported import Head, Imported, assemble, classification, regression
-from treegen.importers.self_check import Answers, as_frame
+from treegen.importers.imported import (
+    Head,
+    Imported,
+    assemble,
+    classification,
+    not_fitted,
+    regression,
+)
+from treegen.importers.self_check import Answers
 from treegen.importers.ubjson import parse_ubjson
-from treegen.importers.xgboost_trees import read_trees
+from treegen.importers.xgboost_trees import read_forest
 from treegen.ir import TreegenError, TreegenWarning
 from treegen.ir.floats import Floats, round_nearest
 from treegen.ir.limits import MAX_OUTPUTS, check_limit
@@ -45,17 +52,17 @@ class _Wrapper(NamedTuple):
     """What a scikit-learn wrapper adds to its booster."""
 
     is_classifier: bool
-    missing: float = math.nan
+    marker: float  # its `missing`: a value that it reads as NaN
 
 
 def import_object(source: Any) -> Imported:
     if not hasattr(source, "get_booster"):
-        return _import(_learner_of(source), None)
+        return _import(_document_of(source), None)[0]
     if not source.__sklearn_is_fitted__():
-        raise TreegenError("it is not fitted: call its fit method first")
-    missing = math.nan if source.missing is None else float(source.missing)
-    wrapper = _Wrapper(hasattr(source, "predict_proba"), missing)
-    imported = _import(_learner_of(source.get_booster()), wrapper)
+        raise not_fitted()
+    marker = math.nan if source.missing is None else float(source.missing)
+    wrapper = _Wrapper(hasattr(source, "predict_proba"), marker)
+    imported, _ = _import(_document_of(source.get_booster()), wrapper)
     if wrapper.is_classifier and imported.model.classes is None:
         raise TreegenError(
             "a classifier with several labels a row is not supported: "
@@ -66,27 +73,26 @@ def import_object(source: Any) -> Imported:
 
 def import_document(document: Section) -> Imported:
     """A file predicts as the kind of object that saved it did."""
-    learner = document.section("learner")
-    attributes = learner.optional_section("attributes")
-    if "scikit_learn" in attributes:
-        return _import(learner, _saved_wrapper(attributes))
-    if "best_iteration" in attributes:
+    attributes = document.section("learner").optional_section("attributes")
+    wrapper = _saved_wrapper(attributes) if "scikit_learn" in attributes else None
+    imported, n_best = _import(document, wrapper)
+    if n_best < len(imported.model.trees):
         warnings.warn(
-            f"this XGBoost Booster's best iteration is {attributes.count('best_iteration')}, but "
-            "all its trees are used, as in Booster.predict. To stop there, save "
+            f"this XGBoost Booster's best iteration ends after {n_best} trees, but all "
+            f"{len(imported.model.trees)} are used, as in Booster.predict. To stop there, save "
             "booster[: booster.best_iteration + 1]",
             TreegenWarning,
             stacklevel=2,
         )
-    return _import(learner, None)
+    return imported
 
 
-def _learner_of(booster: Any) -> Section:
+def _document_of(booster: Any) -> Section:
     try:
         content = bytes(booster.save_raw("ubj"))
     except ValueError as error:  # XGBoostError
         raise TreegenError(f"it is not trained: {str(error).splitlines()[0]}") from None
-    return Section(parse_ubjson(content)).section("learner")
+    return Section(parse_ubjson(content))
 
 
 def _saved_wrapper(attributes: Section) -> _Wrapper:
@@ -99,7 +105,9 @@ def _saved_wrapper(attributes: Section) -> _Wrapper:
         raise attributes.error("scikit_learn", "does not describe an estimator") from None
 
 
-def _import(learner: Section, wrapper: _Wrapper | None) -> Imported:
+def _import(document: Section, wrapper: _Wrapper | None) -> tuple[Imported, int]:
+    """The model, and how many trees end its best iteration. Only a wrapper stops there."""
+    learner = document.section("learner")
     objective = learner.section("objective").text("name")
     if objective not in _LINKS:
         raise TreegenError(f"XGBoost's objective {objective!r} is not supported")
@@ -107,17 +115,12 @@ def _import(learner: Section, wrapper: _Wrapper | None) -> Imported:
     n_targets = parameters.count("num_target") if "num_target" in parameters else 1
     n_scores = max(parameters.count("num_class"), n_targets, 1)
     check_limit(n_scores, MAX_OUTPUTS, "the number of classes or targets")
-    attributes = learner.optional_section("attributes")
-    stops_early = wrapper is not None and "best_iteration" in attributes
-    features, named_columns, trees = read_trees(
-        learner,
-        n_scores,
-        rounds=attributes.count("best_iteration") + 1 if stops_early else None,
-        missing=wrapper.missing if wrapper else math.nan,
-    )
+    marker = wrapper.marker if wrapper else math.nan
+    features, named, trees, n_best = read_forest(learner, n_scores, marker)
+    trees = trees[:n_best] if wrapper else trees
     head = _head(objective, n_scores, wrapper)
-    base = _base(parameters, head.link, n_scores)
-    return assemble(features, trees, head, "float32", base=base, named_columns=named_columns)
+    base = _base(parameters, head.link, n_scores, document.integers("version").tolist())
+    return assemble(features, trees, head, "float32", base=base, named_columns=named), n_best
 
 
 def _head(objective: str, n_scores: int, wrapper: _Wrapper | None) -> Head:
@@ -130,7 +133,7 @@ def _head(objective: str, n_scores: int, wrapper: _Wrapper | None) -> Head:
     return regression(n_scores, link)
 
 
-def _base(parameters: Section, link: Link, n_scores: int) -> Floats:
+def _base(parameters: Section, link: Link, n_scores: int, version: list[int]) -> Floats:
     """`base_score` is on the side of the outputs; since 3.1 it is a list with one for each."""
     try:
         stated = [float(word) for word in parameters.text("base_score").strip("[]").split(",")]
@@ -139,6 +142,8 @@ def _base(parameters: Section, link: Link, n_scores: int) -> Floats:
         raise parameters.error("base_score", f"must hold 1 or {n_scores} numbers") from None
     with np.errstate(all="ignore"):  # the model's validation refuses what is not finite
         if link == "sigmoid":
+            if version >= [3, 2]:
+                scores = scores.clip(1e-6, 1 - 1e-6)
             # In float32, as XGBoost does it: near 1 the subtraction loses digits.
             odds_against = np.float32(1) / scores.astype(np.float32) - np.float32(1)
             scores = -np.log(odds_against.astype(np.float64))
@@ -148,16 +153,18 @@ def _base(parameters: Section, link: Link, n_scores: int) -> Floats:
 
 
 def ask(source: Any, imported: Imported, rows: Floats) -> Answers:
+    from xgboost import DMatrix
+
     model = imported.model
-    rows = rows.copy()
+    # Codes, not names: XGBoost raises for an unseen name, or takes it for a neighbouring one.
+    data = rows.copy()
     for column in imported.named_columns:
-        # XGBoost raises for an unseen name, or takes it for a neighbour in sorted order.
-        rows[~np.isin(rows[:, column], model.features[column].codes), column] = np.nan
+        positions = model.features[column].positions(rows[:, column])
+        data[:, column] = np.where(np.isnan(rows[:, column]), np.nan, positions)
     is_wrapper = hasattr(source, "get_booster")
     booster = source.get_booster() if is_wrapper else source
-    frame = as_frame(imported, rows)
-    data = frame if imported.named_columns else frame.to_numpy()
-    matrix = _matrix(booster, data, source.missing if is_wrapper else None)
+    missing = source.missing if is_wrapper else None
+    matrix = DMatrix(data, missing=missing, feature_names=booster.feature_names)
     leaves = None
     if all(tree.leaves.width == 1 for tree in model.trees):  # not every version has it otherwise
         leaves = booster.predict(matrix, pred_leaf=True).reshape(len(rows), -1)
@@ -176,11 +183,3 @@ def ask(source: Any, imported: Imported, rows: Floats) -> Answers:
     outputs = source.predict_proba(data, validate_features=False)
     # With two softmax classes the wrapper's predict mistakes the columns for separate labels.
     return Answers(rows, leaves, raw, outputs, predicted if predicted.ndim == 1 else None)
-
-
-def _matrix(booster: Any, data: Any, missing: float | None) -> Any:
-    from xgboost import DMatrix
-
-    matrix = DMatrix(data, missing=missing, enable_categorical=True)
-    matrix.feature_names = booster.feature_names
-    return matrix
