@@ -12,8 +12,9 @@ _WIDEST_PADDED_NAME = 28
 
 def headline(model: Model) -> str:
     trees = "A decision tree" if len(model.trees) == 1 else f"{len(model.trees):,} decision trees"
-    leaves = counted(sum(len(tree.leaves) for tree in model.trees), "leaf", "leaves")
-    return f"{trees} of {leaves} for {', '.join(map(name_text, model.targets))}"
+    leaves = sum(len(tree.leaves) for tree in model.trees)
+    targets = ", ".join(map(name_text, model.targets))
+    return f"{trees} for {targets}, with {leaves:,} {'leaf' if leaves == 1 else 'leaves'}"
 
 
 def combination(model: Model) -> str:
@@ -28,10 +29,6 @@ def combination(model: Model) -> str:
     if model.classes is not None and model.cutoff is not None:
         steps.append(f"for {label_text(model.classes[1])}")
     return f"{'Value' if model.classes is None else 'Probability'}: {', '.join(steps)}"
-
-
-def counted(count: int, one: str, several: str) -> str:
-    return f"{count:,} {one if count == 1 else several}"
 
 
 def declarations(model: Model) -> list[str]:

@@ -8,10 +8,9 @@ import numpy as np
 
 from treegen.analysis import answers
 from treegen.exporters.picture.colours import GREY, VALUE_COLOUR, class_colours, tint
-from treegen.exporters.picture.sketch import Shown, sketch, tree_title
+from treegen.exporters.picture.sketch import Shown, gist_of, sketch, tree_title
 from treegen.exporters.picture.wording import branch_words, plain, split_words, wrapped
 from treegen.exporters.rendering import render_template
-from treegen.exporters.summary import counted
 from treegen.ir import Model, Tree
 from treegen.ir.floats import Floats
 from treegen.ir.structured import node_weights
@@ -61,8 +60,8 @@ def dot_source(model: Model, depths: Mapping[int, int | None], caption: str = ""
 
 
 def _markup(text: str) -> str:
-    """Graphviz reads `\\N` and the like even in markup, and decodes an entity twice."""
-    lines = (line.replace("\\", "\\\\").replace("&", "&amp;") for line in wrapped(text))
+    """Graphviz reads `\\N` and the like even in markup."""
+    lines = (line.replace("\\", "\\\\") for line in wrapped(text))
     return "<br/>".join(map(html.escape, lines)) or " "
 
 
@@ -109,7 +108,8 @@ class _Painter:
         bar = self._bar(weights) if has_shares else {}
         remark = f"n = {answers.weight_text(weights.sum())}" if weights.any() else ""
         if shown.hidden_leaves:
-            title = f"… {counted(shown.hidden_leaves, 'leaf', 'leaves')}"
+            gist = gist_of(self._model, self._tree, shown, self._weights, self._values)
+            title = "<br/>".join(map(_markup, [f"… {shown.hidden_leaves:,} leaves", *gist]))
             return _Box(node, title, bar, remark, tint(GREY, 0.2), "rounded,dashed")
         title = _markup(split_words(self._model, self._tree.condition(node)))
         return _Box(node, title, bar, remark)

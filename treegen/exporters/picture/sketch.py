@@ -5,7 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from treegen.analysis.answers import has_class_leaves, rounded_text
 from treegen.ir import Condition, Model, Tree, TreegenError
+from treegen.ir.floats import Floats
 from treegen.ir.notation import label_text, name_text
 from treegen.ir.structured import branches
 
@@ -40,6 +42,19 @@ def sketch(tree: Tree, max_depth: int | None) -> Iterator[Shown]:
                 Shown(child, shown.depth + 1, node, taken_if, () if taken_if else conditions, 0)
                 for taken_if, child in reversed(fan)
             ]
+
+
+def gist_of(model: Model, tree: Tree, shown: Shown, weights: Floats, values: Floats) -> list[str]:
+    """What a split's hidden leaves say, if a few words can tell; given the tree's own tables."""
+    if model.classes is not None and has_class_leaves(model):
+        here = weights[shown.node]
+        is_known = tree.leaves.class_weights is not None and here.any()
+        return [f"mostly {label_text(model.classes[here.argmax()])}"] if is_known else []
+    first = tree.leaf_number[shown.node]
+    hidden = values[first : first + shown.hidden_leaves]
+    if hidden.shape[1] > 1:
+        return []
+    return [f"{rounded_text(hidden.min())} to {rounded_text(hidden.max())}"]
 
 
 def depth_within(tree: Tree, n_nodes: int) -> int | None:

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from treegen.analysis.answers import has_class_leaves, leaf_answers, leaf_classes, leaf_evidence
-from treegen.exporters.picture.sketch import Shown, sketch
-from treegen.exporters.summary import counted
+from treegen.analysis import answers
+from treegen.exporters.picture.sketch import Shown, gist_of, sketch
 from treegen.ir import Compound, Condition, Model, Tree
 from treegen.ir.conditions import opposite
 from treegen.ir.notation import condition_text, name_text
+from treegen.ir.structured import node_weights
 
 
 class Line(NamedTuple):
@@ -23,9 +23,9 @@ class Line(NamedTuple):
 
 
 def draw(model: Model, tree: Tree, max_depth: int | None) -> Iterator[Line]:
-    answers, evidence = leaf_answers(model, tree), leaf_evidence(tree)
-    classes = leaf_classes(model, tree) if has_class_leaves(model) else None
-    is_leaf = tree.is_leaf
+    texts, evidence = answers.leaf_answers(model, tree), answers.leaf_evidence(tree)
+    classes = answers.leaf_classes(model, tree) if answers.has_class_leaves(model) else None
+    is_leaf, weights, values = tree.is_leaf, node_weights(tree), answers.leaf_values(model, tree)
     margins: dict[int | None, str] = {}  # before the lines of each split's branches
     for shown in sketch(tree, max_depth):
         margin = margins.get(shown.parent, "")
@@ -40,11 +40,11 @@ def draw(model: Model, tree: Tree, max_depth: int | None) -> Iterator[Line]:
             leaf = int(tree.leaf_number[shown.node])
             remark = f" ({evidence[leaf]})" if evidence[leaf] else ""
             position = None if classes is None else classes[leaf]
-            yield Line(guides, f"{question} -> ", answers[leaf], remark, position)
+            yield Line(guides, f"{question} -> ", texts[leaf], remark, position)
         elif shown.hidden_leaves:
-            yield Line(
-                guides, question, remark=f" ... {counted(shown.hidden_leaves, 'leaf', 'leaves')}"
-            )
+            gist = gist_of(model, tree, shown, weights, values)
+            remark = ", ".join([f" ... {shown.hidden_leaves:,} leaves", *gist])
+            yield Line(guides, question, remark=remark)
         elif shown.depth:
             yield Line(guides, question)
 

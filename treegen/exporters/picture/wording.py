@@ -28,8 +28,11 @@ def plain(label: Label) -> str:
 
 
 def wrapped(text: str) -> list[str]:
-    most = text[: 2 * _LINE_WIDTH * _MAX_LINES]
-    return textwrap.wrap(most, _LINE_WIDTH, max_lines=_MAX_LINES, placeholder=" …")
+    return [
+        line
+        for part in text[: 2 * _LINE_WIDTH * _MAX_LINES].split("\n")
+        for line in textwrap.wrap(part, _LINE_WIDTH, max_lines=_MAX_LINES, placeholder=" …")
+    ]
 
 
 def split_words(model: Model, condition: Condition) -> str:
@@ -74,9 +77,8 @@ def _set_words(model: Model, test: Member) -> BranchWords:
             also.insert(0, "unseen")
         else:
             return BranchWords("other", "or missing" if also else "")
-    listed = ", ".join(plain(categories[member]) for member in members[:_MAX_CATEGORIES])
-    more = len(members) - _MAX_CATEGORIES
-    return BranchWords(
-        f"{listed} and {more:,} more" if more > 0 else listed,
-        f"or {', '.join(also)}" if also else "",
-    )
+    names = [plain(categories[member]) for member in members[:_MAX_CATEGORIES]]
+    if len(members) > _MAX_CATEGORIES:
+        names.append(f"and {len(members) - _MAX_CATEGORIES:,} more")
+    is_short = len(", ".join(names)) <= _LINE_WIDTH // 2
+    return BranchWords((", " if is_short else ",\n").join(names), " ".join(f"or {x}" for x in also))
