@@ -23,7 +23,7 @@ from treegen.verification.outcome import DidNotRun, NotChecked, Outcome
 Tensors = dict[str, NDArray[Any]]
 
 _BATCH_ROWS = 8192
-_FIRST_RUNTIME_FOR_OPSET_5 = (1, 23)
+_FIRST_RUNTIME_FOR_OPSET_5 = (1, 22)
 _FATAL_ONLY = 4  # a failure comes as an exception, and need not be logged as well
 
 
@@ -137,7 +137,7 @@ def _check_runtime(proto: onnx.ModelProto) -> None:
     if installed < _FIRST_RUNTIME_FOR_OPSET_5 and any(
         node.op_type == "TreeEnsemble" for node in proto.graph.node
     ):
-        raise NotChecked(f"opset 5 needs onnxruntime 1.23 or later, not {onnxruntime.__version__}")
+        raise NotChecked(f"opset 5 needs onnxruntime 1.22 or later, not {onnxruntime.__version__}")
 
 
 def _evaluate(content: bytes, feeds: Tensors) -> Tensors:

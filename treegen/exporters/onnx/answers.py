@@ -8,14 +8,12 @@ import numpy as np
 
 from treegen.exporters.onnx.builder import GraphBuilder
 from treegen.ir import Model
+from treegen.ir.floats import round_nearest
 
 
 def add_outputs(graph: GraphBuilder, model: Model, raw: str) -> str:
     """Class probabilities, or a regression's values: [rows, outputs]."""
-    scaled = raw
-    if model.scale != 1:
-        scaled = graph.node("Mul", raw, graph.constant("scale", model.scale, np.float64))
-    linked = _add_link(graph, model, scaled)
+    linked = _add_link(graph, model, _scaled(graph, raw, model.scale))
     if model.cutoff is None:
         return linked
     return graph.side_by_side([graph.node("Sub", _one(graph), linked), linked])
@@ -30,6 +28,15 @@ def add_labels(graph: GraphBuilder, model: Model, raw: str) -> str:
         positions = graph.node("Squeeze", graph.cast(above, np.int64), axis)
     classes = graph.constant("classes", model.class_array, model.class_array.dtype)
     return graph.node("Gather", classes, positions)
+
+
+def _scaled(graph: GraphBuilder, raw: str, scale: float) -> str:
+    if scale == 1:
+        return raw
+    if round_nearest(scale, "float32") != 1:
+        return graph.node("Mul", raw, graph.constant("scale", scale, np.float64))
+    # onnxruntime drops a multiplication by anything that is 1 as a float32.
+    return graph.node("Neg", graph.node("Mul", raw, graph.constant("scale", -scale, np.float64)))
 
 
 def _add_link(graph: GraphBuilder, model: Model, scores: str) -> str:

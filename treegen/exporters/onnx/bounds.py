@@ -24,7 +24,8 @@ class Bounds(NamedTuple):
     @property
     def sentence(self) -> str:
         share = self.output_relative_error_bound
-        outputs = f"{share:g} of their size" if share else f"{self.output_error_bound:g}"
+        relative = f"{share:g} of their size, as far as float32 reaches"
+        outputs = relative if share else f"{self.output_error_bound:g}"
         return (
             f"float32 scores: the same leaves; raw scores are within {self.raw_error_bound:g} "
             f"of the exact ones, and outputs within {outputs}"

@@ -1,7 +1,6 @@
 """A model as an ONNX graph: inputs, trees, their sum, then outputs and labels."""
 
 import json
-from typing import Literal
 
 import numpy as np
 import onnx
@@ -10,9 +9,8 @@ from treegen.exporters.onnx import sums
 from treegen.exporters.onnx.answers import add_labels, add_outputs
 from treegen.exporters.onnx.bounds import float32_bounds
 from treegen.exporters.onnx.builder import ML_DOMAIN, GraphBuilder
+from treegen.exporters.onnx.ensembles import Ensembles, Opset
 from treegen.exporters.onnx.inputs import FLOAT32_INTEGERS, add_inputs
-from treegen.exporters.onnx.opset3 import Opset3Trees
-from treegen.exporters.onnx.opset5 import Opset5Trees
 from treegen.exporters.rendering import Rendered
 from treegen.ir import Model, TreegenError
 from treegen.ir.floats import Precision
@@ -30,7 +28,7 @@ def render(
     model: Model,
     *,
     name: str,
-    onnx_opset: Literal[3, 5] = 3,
+    onnx_opset: Opset = 3,
     input_type: Precision | None = None,
     scores: Precision | None = None,
     onnx_leaves: bool = False,
@@ -52,7 +50,7 @@ def build_model(
     model: Model,
     *,
     name: str,
-    onnx_opset: Literal[3, 5] = 3,
+    onnx_opset: Opset = 3,
     input_type: Precision | None = None,
     scores: Precision | None = None,
     onnx_leaves: bool = False,
@@ -71,12 +69,14 @@ def build_model(
 
     graph = GraphBuilder(proto.graph, (feature.name for feature in model.features))
     columns = add_inputs(graph, model, input_type)
-    operator = (Opset3Trees if onnx_opset == 3 else Opset5Trees)(graph, model, columns)
-    if scores == "float32" and operator.can_add_scores():
-        leaves = sums.add_leaves(graph, model, operator) if onnx_leaves else []
-        total = sums.add_float32_sum(graph, model, operator)
+    ensembles = Ensembles(graph, model, columns, onnx_opset)
+    # In opset 5 a leaf holds one weight, so wider leaves always go through a table.
+    fits_leaves = onnx_opset == 3 or all(tree.leaves.width == 1 for tree in model.trees)
+    if scores == "float32" and fits_leaves:
+        leaves = sums.add_leaves(model, ensembles) if onnx_leaves else []
+        total = sums.add_float32_sum(graph, model, ensembles)
     else:
-        leaves = sums.add_leaves(graph, model, operator)
+        leaves = sums.add_leaves(model, ensembles)
         total = sums.add_exact_sum(graph, model, leaves)
     if model.average:
         total = graph.node("Div", total, graph.constant("trees", model.divisor, np.float64))

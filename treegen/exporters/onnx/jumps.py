@@ -1,8 +1,4 @@
-"""A set or a compound condition as a row of threshold tests that jump forward.
-
-It is the short-circuit code that a compiler makes for `&&` and `||`. Every test but the last has
-the next one as one of its two exits.
-"""
+"""A set or a compound condition as a list of threshold tests that jump forward."""
 
 from typing import NamedTuple
 
@@ -23,11 +19,29 @@ class Jump(NamedTuple):
     right: int
 
 
-def jumps_of(model: Model, condition: Condition) -> list[Jump]:
+def short_circuit(model: Model, condition: Condition) -> list[Jump]:
+    """As a compiler treats `&&` and `||`: every test but the last has the next one as an exit."""
+
     def of_test(test: Test) -> list[Jump]:
-        return [_of_cut(test)] if isinstance(test, Cut) else _of_set(model, test)
+        return [_of_cut(test)] if isinstance(test, Cut) else _scan(model, test)
 
     return fold(condition, of_test, _joined)
+
+
+def bisection(model: Model, test: Member) -> list[Jump]:
+    """A binary search among the set's runs. No two tests jump to the same one."""
+    thresholds, exits = _runs(model, test)
+    on_missing = HOLDS if test.missing else FAILS
+    missing_run = exits.index(on_missing)
+    jumps, waiting = [], [(0, len(thresholds))]
+    while waiting:
+        low, high = waiting.pop()
+        middle = (low + high) // 2
+        left = 1 if middle > low else exits[middle]
+        right = 1 + middle - low if middle + 1 < high else exits[middle + 1]
+        jumps.append(Jump(test.feature, thresholds[middle], missing_run <= middle, left, right))
+        waiting += [(a, b) for a, b in ((middle + 1, high), (low, middle)) if a < b]
+    return jumps
 
 
 def _of_cut(cut: Cut) -> Jump:
@@ -35,20 +49,25 @@ def _of_cut(cut: Cut) -> Jump:
     return Jump(cut.feature, cut.threshold, cut.missing != cut.negated, left, right)
 
 
-def _of_set(model: Model, test: Member) -> list[Jump]:
-    """Go up the codes, with a test wherever a run of members starts or ends."""
+def _scan(model: Model, test: Member) -> list[Jump]:
+    thresholds, exits = _runs(model, test)
+    on_missing = HOLDS if test.missing else FAILS
+    onward = [1] * (len(thresholds) - 1) + exits[-1:]
+    return [
+        Jump(test.feature, threshold, left == on_missing, left, right)
+        for threshold, left, right in zip(thresholds, exits[:-1], onward, strict=True)
+    ]
+
+
+def _runs(model: Model, test: Member) -> tuple[list[float], list[int]]:
+    """The thresholds that part the codes into runs with one answer, and each run's exit."""
     inside, outside = (FAILS, HOLDS) if test.negated else (HOLDS, FAILS)
     if not test.members:
-        return [Jump(test.feature, -1.0, test.missing != test.negated, inside, outside)]
+        return [-1.0], [inside, outside]  # no code is in the first run, but NaN may be sent there
     edges = set(test.members) ^ {member + 1 for member in test.members}
     edges.discard(len(model.features[test.feature].codes))  # no code lies beyond
-    on_missing = HOLDS if test.missing else FAILS
-    jumps = []
-    for number, edge in enumerate(sorted(edges)):
-        below, above = (inside, outside) if number % 2 else (outside, inside)
-        right = above if number == len(edges) - 1 else 1
-        jumps.append(Jump(test.feature, edge + FIRST_CODE - 0.5, below == on_missing, below, right))
-    return jumps
+    thresholds = [edge + FIRST_CODE - 0.5 for edge in sorted(edges)]
+    return thresholds, [inside if run % 2 else outside for run in range(len(edges) + 1)]
 
 
 def _joined(connective: Connective, terms: list[list[Jump]]) -> list[Jump]:

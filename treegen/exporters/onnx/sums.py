@@ -11,24 +11,23 @@ from collections.abc import Iterator
 import numpy as np
 
 from treegen.exporters.onnx.builder import GraphBuilder
-from treegen.exporters.onnx.opset3 import Opset3Trees
-from treegen.exporters.onnx.opset5 import Opset5Trees
-from treegen.exporters.onnx.weights import LeafWeights, leaf_numbers
+from treegen.exporters.onnx.ensembles import Ensembles, LeafWeights
 from treegen.ir import Model
-
-TreeOperator = Opset3Trees | Opset5Trees
 
 LEAVES_ROLE = "leaves"
 # Trees go in blocks of this many scores a row, which bounds the memory that a row needs.
 _BLOCK_SCORES = 128
 
 
-def add_leaves(graph: GraphBuilder, model: Model, operator: TreeOperator) -> list[str]:
+def add_leaves(model: Model, ensembles: Ensembles) -> list[str]:
     """For each block, the leaf that each row reaches in each tree: int32, [rows, trees]."""
     found = []
     for block in _blocks(model):
-        trees = [LeafWeights(n, n - block.start, leaf_numbers(model.trees[n])) for n in block]
-        found.append(graph.cast(operator.add(LEAVES_ROLE, trees, len(block)), np.int32))
+        trees = [
+            LeafWeights(number, np.arange(float(len(model.trees[number].leaves)))[:, None], target)
+            for target, number in enumerate(block)
+        ]
+        found.append(ensembles.add(LEAVES_ROLE, trees, len(block), np.int32))
     return found
 
 
@@ -47,14 +46,13 @@ def add_exact_sum(graph: GraphBuilder, model: Model, leaves: list[str]) -> str:
     return graph.node("Squeeze", total, graph.constant("axis", [1], np.int64), role="sum")
 
 
-def add_float32_sum(graph: GraphBuilder, model: Model, operator: TreeOperator) -> str:
+def add_float32_sum(graph: GraphBuilder, model: Model, ensembles: Ensembles) -> str:
     """The same sum as the tree operator makes it, which is faster; returned as float64."""
     trees = [
-        LeafWeights(number, tree.first_score, tree.leaves.scores)
+        LeafWeights(number, tree.leaves.scores, tree.first_score)
         for number, tree in enumerate(model.trees)
     ]
-    total = operator.add("scores", trees, model.n_scores)
-    total = graph.convert(total, operator.output_type, np.float64)
+    total = ensembles.add("scores", trees, model.n_scores, np.float64)
     if any(model.base):
         total = graph.node("Add", total, graph.constant("base", model.base, np.float64))
     return total
