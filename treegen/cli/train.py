@@ -79,6 +79,12 @@ _size_options = stacked(
         metavar="N",
         help="The fewest rows in a branch; for c4.5, in two of them.  [default: 1; c4.5: 2]",
     ),
+    click.option(
+        "--min-weight-fraction-leaf",
+        type=float,
+        metavar="SHARE",
+        help="The same, as a share of all the rows' weight.",
+    ),
     click.option("--min-gain", type=float, metavar="X", help="The least gain worth a split."),
     click.option(
         "--prune", type=_choice(PRUNINGS), help="[default: error-based for c4.5, otherwise none]"

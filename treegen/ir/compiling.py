@@ -32,11 +32,6 @@ def inlined(function: Function) -> Function:
     return cast(Function, compile_part(function))
 
 
-def allocating_part(function: Function) -> Function:
-    """A part of an allocating kernel."""
-    return cast(Function, numba.njit(no_cpython_wrapper=True, _nrt=True, **_COMMON)(function))
-
-
 def _cached(function: Function, **options: Any) -> Function:
     # numba looks only at a kernel's own file, and would keep stale copies of its inlined parts.
     function.__qualname__ += "_" + _digest(Path(inspect.getfile(function)).parent)

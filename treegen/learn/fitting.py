@@ -16,6 +16,8 @@ from treegen.learn.missing import with_missing_branches
 from treegen.learn.options import Options
 from treegen.learn.preparing import (
     Prepared,
+    check_squares_fit,
+    check_weights,
     class_factors,
     prepare,
     weights_of,
@@ -57,6 +59,9 @@ class _Grown:
 def fit(dataset: Dataset, options: Options, workers: Workers) -> Fitted:
     """A table given as `options.validation` must have been read into a HeldOut."""
     dataset, validation = _weighted(dataset, options)
+    check_weights(dataset, options)
+    if options.pruning != "none" or options.max_leaves:
+        check_squares_fit(dataset, "max_leaves" if options.max_leaves else "pruning")
     if options.pruning == "reduced-error" and validation is None:
         share = options.validation or _VALIDATION_SHARE
         dataset, aside = split_off(dataset, share, options.seed, "validation")

@@ -11,9 +11,10 @@ import numpy as np
 
 from treegen.ir import Condition, Label, Leaves, Member, Model, Tree, TreegenError
 from treegen.ir.floats import Floats, Ints
-from treegen.ir.tree import preorder
+from treegen.ir.tree import LEAF
 from treegen.learn.draft import Draft
-from treegen.learn.kernels.records import NO_BRANCH
+from treegen.learn.kernels.ordering import list_in_preorder
+from treegen.learn.kernels.records import NO_BRANCH, Longs
 from treegen.learn.options import Options
 from treegen.learn.preparing import Edges, Prepared, find_class
 from treegen.learn.thresholds import narrowed
@@ -35,14 +36,19 @@ class _Binary:
     """The binary tree, as arrays by node with room for the new ones."""
 
     size: int
-    true_child: Ints
-    false_child: Ints
+    true_child: Longs  # -1 at a leaf
+    false_child: Longs
     feature: Ints
     missing: np.ndarray
     cuts: Floats  # [nodes, 3]: low, threshold, high
     origin: Ints  # the draft's node whose answer a leaf gives
     answer: np.ndarray  # and in which way
     sets: dict[int, Condition] = field(default_factory=dict)
+
+    def preorder(self) -> Longs:
+        order = np.empty(self.size, np.int64)
+        list_in_preorder(self.true_child, self.false_child, order)
+        return order
 
     def add_leaf(self, origin: int, answer: int) -> int:
         self.origin[self.size], self.answer[self.size] = origin, answer
@@ -68,7 +74,7 @@ def freeze(draft: Draft, prepared: Prepared, options: Options) -> Model:
 def nodes_reached(draft: Draft, prepared: Prepared, options: Options, rows: Floats) -> Ints:
     """The draft's node at which each row stops: a leaf, or a split that has no branch for it."""
     binary = _binary(draft, prepared, options)
-    order = preorder(binary.true_child, binary.false_child)
+    order = binary.preorder()
     origins = binary.origin[order[binary.true_child[order] < 0]]
     return np.asarray(origins[_model(binary, draft, prepared, options).apply(rows)[:, 0]])
 
@@ -141,8 +147,9 @@ def _write_bins(binary: _Binary, draft: Draft, node: int, edges: Edges) -> None:
 
 
 def _model(binary: _Binary, draft: Draft, prepared: Prepared, options: Options) -> Model:
-    dataset, is_leaf = prepared.dataset, binary.true_child < 0
-    origin, answer = binary.origin[is_leaf], binary.answer[is_leaf]
+    dataset, order = prepared.dataset, binary.preorder()
+    is_leaf = binary.true_child[order] < 0
+    origin, answer = binary.origin[order[is_leaf]], binary.answer[order[is_leaf]]
     classes = dataset.classes
     if classes is None:
         leaves = Leaves.of_scores(draft.sums[origin], draft.weight[origin])
@@ -154,16 +161,16 @@ def _model(binary: _Binary, draft: Draft, prepared: Prepared, options: Options) 
         weights[:, : draft.sums.shape[1]] = draft.sums[origin]
         weights[answer == _UNSEEN_LABEL] = np.arange(len(classes)) == position
         leaves = Leaves.of_class_weights(weights, decided=answer != _OWN_ANSWER)
-    threshold, precision = narrowed(*binary.cuts.T)
-    tree = Tree.from_links(
-        true_child=binary.true_child,
-        false_child=binary.false_child,
-        feature=binary.feature,
-        threshold=threshold,
-        missing=binary.missing,
-        leaves=leaves,
-        leaf_row=np.cumsum(is_leaf) - 1,
-        conditions=binary.sets,
+    threshold, precision = narrowed(*(values[order] for values in binary.cuts.T))
+    place = np.empty_like(order)
+    place[order] = np.arange(len(order))
+    sets = {int(place[node]): condition for node, condition in binary.sets.items()}
+    tree = Tree(
+        np.where(is_leaf, LEAF, binary.feature[order]),
+        threshold,
+        binary.missing[order],
+        sets,
+        leaves,
     )
     return Model(prepared.features, (dataset.target,), classes, (tree,), precision)
 

@@ -17,7 +17,6 @@ from treegen.learn.columns import group_features, sorted_block
 from treegen.learn.draft import Draft
 from treegen.learn.kernels import dividing
 from treegen.learn.kernels.choosing import choose
-from treegen.learn.kernels.cuts import TALLY_ROWS
 from treegen.learn.kernels.records import (
     NO_BRANCH,
     Candidates,
@@ -26,6 +25,7 @@ from treegen.learn.kernels.records import (
     Longs,
     Nodes,
     Routes,
+    Summary,
 )
 from treegen.learn.methods import Method
 from treegen.learn.workers import Workers
@@ -102,6 +102,8 @@ class Grower:
             method.categories if dataset.features[features[0]].categories else method.numbers
             for features in self._features
         ]
+        sizes = np.array([len(feature.categories or ()) for feature in dataset.features])
+        self._most_categories = [int(sizes[features].max()) for features in self._features]
         # Each has one more element, which LEAF picks.
         self._block_of, self._column_of = np.full((2, len(dataset.features) + 1), -1, np.int32)
         for number, features in enumerate(self._features):
@@ -124,27 +126,11 @@ class Grower:
         self._for_each_block(sort, frontier)
         return frontier
 
-    def search(self, frontier: Frontier) -> Candidates:
-        rules, shape = self._method.rules, (len(self._dataset.features), len(frontier.numbers))
-        split_info = np.empty(shape if rules.by_ratio else (0, 0))
-        found = Candidates(np.empty(shape), split_info, np.empty(shape, np.int32))
-
-        def search(number: int) -> None:
-            block, features = frontier.blocks[number], self._features[number]
-            tally = np.empty((TALLY_ROWS, self._width))
-            self._splitters[number].search(
-                block, features, frontier.cases, frontier.nodes, rules, found, tally
-            )
-
-        self._for_each_block(search, frontier)
-        return found
-
     def split(self, frontier: Frontier) -> Frontier:
         """The open children. The frontier's blocks are used up."""
-        features, cuts = self._choose(frontier)
-        routes = self._route(frontier, features, cuts)
-        children, cases = self._divide(frontier, routes, features)
-        self._note_splits(frontier, features, routes, children)
+        routes = self._route(frontier, self._search(frontier))
+        children, cases = self._divide(frontier, routes)
+        self._note_splits(frontier, routes, children)
         parents = np.repeat(frontier.numbers, routes.n_branches)
         following, is_open = self._add_nodes(
             cases, children.first_case, parents, frontier.depth + 1
@@ -166,40 +152,54 @@ class Grower:
             self._for_each_block(move, frontier)
         return following
 
-    def _choose(self, frontier: Frontier) -> tuple[Ints, Ints]:
-        found, method = self.search(frontier), self._method
-        features = np.empty(len(frontier.numbers), np.int32)
-        choose(found, frontier.nodes, method.rules, method.in_average, features)
-        return features, found.cut[features, np.arange(len(features))]
-
-    def _route(self, frontier: Frontier, features: Ints, cuts: Ints) -> Routes:
+    def _search(self, frontier: Frontier) -> Candidates:
         cases, nodes, rules = frontier.cases, frontier.nodes, self._method.rules
+        shape = len(self._dataset.features), len(nodes.weight)
+        found = Candidates(
+            gain=np.empty(shape),
+            split_info=np.empty(shape if rules.by_ratio else (0, 0)),
+            cut=np.empty(shape, np.int32),
+            side=np.empty((shape[0], nodes.start[-1]), np.bool_),
+        )
+
+        def search(number: int) -> None:
+            splitter, features = self._splitters[number], self._features[number]
+            scratch = np.empty(splitter.scratch_shape(self._width, self._most_categories[number]))
+            splitter.search(frontier.blocks[number], features, cases, nodes, rules, found, scratch)
+
+        self._for_each_block(search, frontier)
+        return found
+
+    def _route(self, frontier: Frontier, found: Candidates) -> Routes:
+        nodes, n_cases, rules = frontier.nodes, len(frontier.cases.row), self._method.rules
+        features = np.empty(len(nodes.weight), np.int32)
+        choose(found, nodes, rules, self._method.in_average, features)
         routes = Routes(
-            branch=np.empty(len(cases.row), np.int32),
-            category=np.full(len(cases.row), -1, np.int32),
+            branch=np.empty(n_cases, np.int32),
+            category=np.full(n_cases, -1, np.int32),
+            feature=features,
             n_branches=np.zeros_like(features),
             missing_branch=np.full_like(features, NO_BRANCH),
-            low_row=np.zeros_like(features),
-            high_row=np.zeros_like(features),
+            low_case=np.zeros_like(features),
+            high_case=np.zeros_like(features),
+            fractional=rules.fractional,
         )
         block_of, columns = self._block_of[features], self._column_of[features]
 
         def route(number: int) -> None:
             if len(chosen := np.flatnonzero(block_of == number)):
                 block = frontier.blocks[number]
-                self._splitters[number].route(
-                    block, columns, chosen, cuts, cases, nodes, rules, routes
-                )
+                self._splitters[number].route(block, columns, chosen, found, nodes, routes)
 
         self._for_each_block(route, frontier)
         return routes
 
-    def _divide(self, frontier: Frontier, routes: Routes, features: Ints) -> tuple[Children, Cases]:
+    def _divide(self, frontier: Frontier, routes: Routes) -> tuple[Children, Cases]:
         first = np.append(0, np.cumsum(routes.n_branches))
         children = Children(
             first=first,
             first_case=np.zeros(first[-1] + 1, np.int64),
-            n_shared=np.zeros(len(features), np.int64),
+            n_shared=np.zeros(len(routes.feature), np.int64),
             share=np.zeros(first[-1]),
             new_case=np.empty_like(routes.branch),
             is_open=np.empty(0, np.bool_),
@@ -207,7 +207,7 @@ class Grower:
         dividing.count_cases(frontier.cases, frontier.nodes, routes.branch, children)
         copies = children.n_shared * routes.n_branches
         if copies.sum() * (len(self._dataset.features) + 4) > _MOST_FRACTIONAL_ENTRIES:
-            name = self._dataset.features[features[copies.argmax()]].name
+            name = self._dataset.features[routes.feature[copies.argmax()]].name
             raise TreegenError(
                 f"column {name!r}: C4.5 sends each missing value down every branch, which here "
                 f"makes {copies.max():,} cases. Use impute, or the algorithm cart"
@@ -222,28 +222,28 @@ class Grower:
     ) -> tuple[Frontier, Bools]:
         """Add them to the draft, and tell which are open."""
         method, count, sizes = self._method, len(parents), np.diff(first_case)
-        weight, sums, variance = np.empty(count), np.zeros((count, self._width)), np.empty(count)
-        is_pure, has_classes = np.empty(count, np.bool_), self._dataset.classes is not None
-        dividing.summarise(cases, first_case, has_classes, weight, sums, variance, is_pure)
+        weight, unit, variance = np.empty((3, count))
+        sums, is_pure = np.zeros((count, self._width)), np.empty(count, np.bool_)
+        summary = Summary(weight, sums, unit, variance, is_pure)
+        dividing.summarise(cases, first_case, self._dataset.classes is not None, summary)
         is_open = ~is_pure & (sizes >= method.min_split_rows) & (weight >= method.min_split_weight)
         is_open &= depth < method.max_depth
         opened = np.flatnonzero(is_open)
         start = np.append(0, np.cumsum(sizes[opened]))
         slack = method.slack(variance[opened])
-        nodes = Nodes(start, first_case[opened], weight[opened], sums[opened], slack)
+        nodes = Nodes(start, first_case[opened], weight[opened], sums[opened], unit[opened], slack)
         frontier = Frontier(depth, self.n_nodes + opened, cases, nodes)
         depths = np.full(count, depth, np.int32)
         self._new_nodes.append(_NewNodes(parents.astype(np.int32), depths, weight, sums))
         self.n_nodes += count
         return frontier, is_open
 
-    def _note_splits(
-        self, frontier: Frontier, features: Ints, routes: Routes, children: Children
-    ) -> None:
+    def _note_splits(self, frontier: Frontier, routes: Routes, children: Children) -> None:
         named = np.flatnonzero(routes.category >= 0)
         nodes = np.searchsorted(frontier.nodes.first_case, named, side="right") - 1
         member_node = self.n_nodes + children.first[nodes] + routes.branch[named]
-        by_node = frontier.numbers, features, routes.missing_branch, routes.low_row, routes.high_row
+        rows = frontier.cases.row[routes.low_case], frontier.cases.row[routes.high_case]
+        by_node = frontier.numbers, routes.feature, routes.missing_branch, *rows
         self._new_splits.append(_NewSplits(*by_node, member_node, routes.category[named]))
 
     def _for_each_block(self, task: Any, frontier: Frontier) -> None:

@@ -10,6 +10,7 @@ from treegen.ir.floats import Bools, Floats
 from treegen.learn.kernels import criteria, cuts, fans, subsets
 from treegen.learn.kernels.records import J48_TOLERANCE, Rules
 from treegen.learn.options import Options
+from treegen.learn.preparing import weights_of
 from treegen.tables.dataset import Dataset
 
 _IMPURITY_OF = {
@@ -25,6 +26,7 @@ _MANY_VALUES = 0.3  # of the rows: C4.5 keeps such a category's gain out of the 
 class Splitter(NamedTuple):
     search: Callable[..., None]  # finds each node's best split of each column in a block
     route: Callable[..., None]  # sends the cases of the chosen ones down their branches
+    scratch_shape: Callable[[int, int], tuple[int, int]]  # of the table that `search` works in
 
 
 @dataclass(frozen=True)
@@ -49,15 +51,28 @@ def method_for(dataset: Dataset, options: Options) -> Method:
     impurity, is_c45 = _IMPURITY_OF[criterion], options.algorithm == "c4.5"
     # No limit need be larger than the table, and a larger one might not fit in 64 bits.
     leaf_size = min(int(options.min_samples_leaf or (2 if is_c45 else 1)), 1 << 53)
-    split_size = max(min(int(options.min_samples_split), 1 << 54), 2 * leaf_size)
+    split_size = min(int(options.min_samples_split), 1 << 53)
+    # Just short of the share, so that a branch that has exactly that much is allowed.
+    min_weight = float(options.min_weight_fraction_leaf * weights_of(dataset).sum()) * (
+        1 - _ROUNDING_NOISE
+    )
+    if is_c45:  # it counts cases by their weight
+        min_weight, min_rows = max(min_weight, float(leaf_size)), 1
+        split_weight, split_rows = max(2 * min_weight, split_size) - J48_TOLERANCE, 2
+    else:
+        min_rows, split_weight, split_rows = (
+            leaf_size,
+            2 * min_weight,
+            max(2 * leaf_size, split_size),
+        )
     rules = Rules(
         impurity=impurity,
         by_ratio=criterion == "gain-ratio",
         fractional=is_c45,
         needs_gain=options.algorithm != "cart",
         min_gain=float(options.min_gain),
-        min_rows=1 if is_c45 else leaf_size,
-        min_weight=float(leaf_size) if is_c45 else 0.0,
+        min_rows=min_rows,
+        min_weight=min_weight,
         weighted=is_c45 or dataset.weights is not None,
         entropy_terms=_entropy_terms(len(dataset) if impurity == criteria.ENTROPY else 0),
     )
@@ -71,12 +86,12 @@ def method_for(dataset: Dataset, options: Options) -> Method:
     depths = [options.max_depth, options.max_leaves and options.max_leaves - 1]
     return Method(
         rules,
-        Splitter(search_numbers, cuts.route),
-        Splitter(by_category.search, by_category.route),
+        Splitter(search_numbers, cuts.route, cuts.scratch_shape),
+        Splitter(by_category.search, by_category.route, by_category.scratch_shape),
         _in_average(dataset),
         max_depth=min((depth for depth in depths if depth is not None), default=np.inf),
-        min_split_rows=2 if is_c45 else split_size,
-        min_split_weight=split_size - J48_TOLERANCE if is_c45 else 0.0,
+        min_split_rows=split_rows,
+        min_split_weight=split_weight,
     )
 
 

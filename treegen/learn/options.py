@@ -48,6 +48,7 @@ class Options:
     max_depth: int | None = None
     min_samples_split: int = 2
     min_samples_leaf: int | None = None
+    min_weight_fraction_leaf: float = 0.0
     min_gain: float = 0.0
     max_leaves: int | None = None
     prune: str | None = None
@@ -80,6 +81,9 @@ class Options:
             check_count(name, getattr(self, name), least)
         if not (is_number(self.min_gain) and self.min_gain >= 0):
             raise TreegenError(f"min_gain must be a number of at least 0, not {self.min_gain!r}")
+        share = self.min_weight_fraction_leaf
+        if not (is_number(share) and 0 <= share <= 0.5):
+            raise TreegenError(f"min_weight_fraction_leaf must be from 0 to 0.5, not {share!r}")
         if self.binning and not self.bins:
             raise TreegenError("binning needs bins, the number of them")
         if self.algorithm == "c4.5" and self.criterion == "variance":

@@ -13,10 +13,12 @@ from treegen.ir.floats import Floats
 from treegen.learn.options import Options, is_number
 from treegen.learn.thresholds import short_midpoints
 from treegen.tables.dataset import Column, Dataset
+from treegen.tables.messages import warn
 
 # ID3 takes a number as a category if it has this few values, or twice as many that repeat well.
 _FEW_VALUES = 10
 _ROWS_A_VALUE = 10
+_WIDEST_SCALE = 1e60  # its fourth power, summed over the rows, is finite
 
 
 class Edges(NamedTuple):
@@ -54,6 +56,29 @@ def without_weightless_rows(dataset: Dataset) -> Dataset:
     if not dataset.weights.any():
         raise TreegenError("every row's weight is zero")
     return take_rows(dataset, np.flatnonzero(dataset.weights))
+
+
+def check_squares_fit(dataset: Dataset, purpose: str) -> None:
+    """For what compares a regression's errors across nodes, and so cannot scale them by node."""
+    if dataset.classes is None:
+        least, most = float(dataset.answers.min()), float(dataset.answers.max())
+        if least < most and not 1 / _WIDEST_SCALE < most - least < _WIDEST_SCALE:
+            raise TreegenError(
+                f"the target {dataset.target!r} runs from {least:g} to {most:g}, and {purpose} "
+                "needs its squares to fit in a float: rescale the column"
+            )
+
+
+def check_weights(dataset: Dataset, options: Options) -> None:
+    with np.errstate(over="ignore"):
+        total = weights_of(dataset).sum()
+    if not 1 / _WIDEST_SCALE < total < _WIDEST_SCALE:
+        raise TreegenError(f"the rows' weights sum to {total:g}: rescale the weight column")
+    if options.algorithm == "c4.5" and total < len(dataset) / 10:
+        warn(
+            f"C4.5 takes a weight for a number of rows, so these {len(dataset):,} rows count as "
+            f"{total:g}. Scale the weights to a mean of 1 if that is not meant."
+        )
 
 
 def class_factors(dataset: Dataset, class_weight: Any) -> Floats:

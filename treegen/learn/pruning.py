@@ -23,7 +23,7 @@ def gains(draft: Draft, criterion: str) -> Floats:
 
 
 def best_first(draft: Draft, criterion: str, max_leaves: int) -> Draft:
-    """Keep the splits that growing by greatest gain would make, passing over any too wide to fit."""
+    """Keep the splits that growing by greatest gain would make, but for any too wide to fit."""
     gain, to_leaves = gains(draft, criterion), np.ones(len(draft), np.bool_)
     waiting, n_leaves = [(0.0, 0)], 1
     while waiting and n_leaves < max_leaves:

@@ -32,7 +32,7 @@ class _Visit:
 
 def leaf_estimates(class_weights: Floats, confidence: float) -> Floats:
     """The estimated errors of each node, as a leaf."""
-    z, weights = NormalDist().inv_cdf(1 - confidence), class_weights.sum(axis=1)
+    z, weights = -NormalDist().inv_cdf(confidence), class_weights.sum(axis=1)
     pairs = zip(weights.tolist(), (weights - class_weights.max(axis=1)).tolist(), strict=True)
     return np.array([leaf_estimate(weight, errors, confidence, z) for weight, errors in pairs])
 

@@ -11,7 +11,12 @@ from treegen.learn.growing import grow
 from treegen.learn.impurity import split_measures
 from treegen.learn.methods import method_for
 from treegen.learn.options import Options
-from treegen.learn.preparing import take_rows, weights_of, without_weightless_rows
+from treegen.learn.preparing import (
+    check_squares_fit,
+    take_rows,
+    weights_of,
+    without_weightless_rows,
+)
 from treegen.learn.thresholds import with_midpoints
 from treegen.learn.training import read_for, refuse_unknown
 from treegen.learn.workers import start_workers
@@ -27,6 +32,7 @@ def rank(data: Any, target: str | None = None, **options: Any) -> pd.DataFrame:
     """
     refuse_unknown(options, [])
     dataset = without_weightless_rows(read_for(Options(), data, {"target": target, **options}))
+    check_squares_fit(dataset, "ranking")
     rows = []
     for feature, column in zip(dataset.features, dataset.columns, strict=True):
         threshold, branches = None, column

@@ -25,8 +25,18 @@ def with_training_values(draft: Draft, dataset: Dataset) -> Draft:
     threshold, high = draft.low.copy(), draft.high.copy()
     for feature, nodes in draft.splits_by_feature().items():
         if dataset.features[feature].categories is None:
-            values = np.sort(dataset.columns[feature]).astype(np.float64)
-            above = np.searchsorted(values, _midpoints(draft.low[nodes], high[nodes]), "right")
+            values = np.sort(dataset.columns[feature])
+            ends = draft.low[nodes], high[nodes]
+            # A value that is the midpoint in decimal counts, though rounding may put it above.
+            noise = 2 * np.finfo(values.dtype).eps * np.abs(np.nan_to_num(ends)).max(axis=0)
+            middle = _midpoints(*ends)
+            with np.errstate(over="ignore"):
+                limit = np.where(
+                    np.isfinite(ends).all(axis=0) & (middle + noise < ends[1]),
+                    middle + noise,
+                    middle,
+                )
+            above = np.searchsorted(values.astype(np.float64), limit, "right")
             threshold[nodes], high[nodes] = values[above - 1], values[above]
     return replace(draft, low=threshold, high=high, threshold=threshold)
 

@@ -48,7 +48,8 @@ def train(
     The table:     task, categorical, ignore, weight, and a file's na, encoding, sheet, ...
     The method:    algorithm ("cart", "c4.5", "id3"), criterion, bins, binning, impute,
                    unseen_label, class_weight
-    Growing:       max_depth, min_samples_split, min_samples_leaf, min_gain, max_leaves
+    Growing:       max_depth, min_samples_split, min_samples_leaf, min_weight_fraction_leaf,
+                   min_gain, max_leaves
     Pruning:       prune, confidence, ccp_alpha, validation
     Scoring:       test_size, cv
     Also:          seed, threads

@@ -27,7 +27,8 @@ def choose(found: Candidates, nodes: Nodes, rules: Rules, in_average: Bools, cho
                 merit = merit / info if info > slack else 0.0
             if merit > best + slack:
                 best, winner = merit, feature
-        chosen[node] = winner if max(best, 0.0) + slack >= rules.min_gain else -1
+        gain = (max(best, 0.0) + slack) * nodes.unit[node] * nodes.unit[node]
+        chosen[node] = winner if gain >= rules.min_gain else -1
 
 
 @inlined

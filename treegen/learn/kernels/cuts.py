@@ -39,24 +39,31 @@ def search_by_residuals(
         for node in range(len(nodes.weight)):
             entries = block[column][span_of(nodes, node)]
             total, known = nodes.weight[node], count_known(entries)
-            best, cut, residual, weight = -1.0, 0, 0.0, 0.0
-            # The missing values sort last, and so lie above the cut. A second sweep starts with
-            # them below it.
-            for n_ahead in range(0, len(entries) - known + 1, max(len(entries) - known, 1)):
+            best, cut, slack = -math.inf, 0, nodes.slack[node] / scale
+            for missing_below in range(1 + (known < len(entries))):
+                n_ahead, n_swept = _sweep_plan(len(entries), known, missing_below, rules.min_rows)
+                residual = weight = 0.0
                 for index in range(len(entries) - n_ahead, len(entries)):
                     residual += cases.residual[entries[index] & CASE_MASK]
                     weight += cases.weight[entries[index] & CASE_MASK]
-                swept = entries[: min(len(entries) - n_ahead - rules.min_rows + 1, known + 1)]
-                if len(entries) - n_ahead >= rules.min_rows:
-                    swept = swept[:known] if n_ahead else swept
-                    slack, fewest = nodes.slack[node] / scale, rules.min_rows - n_ahead
-                    best, below = _sweep_residuals(
-                        swept, fewest, cases, rules.weighted, residual, weight, total, best, slack
-                    )
-                    if below:
-                        cut = -below if n_ahead else below
+                fewest, swept = rules.min_rows - n_ahead, entries[:n_swept]
+                best, below = _sweep_residuals(
+                    swept, fewest, cases, rules, residual, weight, total, best, slack
+                )
+                if below:
+                    cut = -below if missing_below else below
             found.gain[feature, node] = best * scale if cut else -math.inf
             found.cut[feature, node] = cut
+
+
+@inlined
+def _sweep_plan(count: int, known: int, missing_below: int, min_rows: int) -> tuple[int, int]:
+    """How many entries start below the cut, and among how many of the first the cut may lie.
+
+    The missing values sort last, and so lie above the cut. A second sweep starts with them below.
+    """
+    n_ahead = count - known if missing_below else 0
+    return n_ahead, max(0, min(count - n_ahead - min_rows + 1, known + 1 - missing_below))
 
 
 @inlined
@@ -64,7 +71,7 @@ def _sweep_residuals(
     entries: Longs,
     fewest_below: int,
     cases: Cases,
-    weighted: bool,
+    rules: Rules,
     residual: float,
     weight: float,
     total: float,
@@ -72,18 +79,19 @@ def _sweep_residuals(
     slack: float,
 ) -> tuple[float, int]:
     """The best gain, and the entries below its cut; 0 if none beats `best`."""
-    cut, bar = 0, best + slack
+    cut, least_product = 0, rules.min_weight * (total - rules.min_weight)
     for index in range(len(entries) - 1):
         case = entries[index] & CASE_MASK
         residual += cases.residual[case]
-        weight += cases.weight[case] if weighted else 1.0
+        weight += cases.weight[case] if rules.weighted else 1.0
         # The residuals sum to zero, so the gain is residual^2 / (weight below x weight above).
         product = weight * (total - weight)
         differs = (entries[index] ^ entries[index + 1]) >> 32 != 0
-        if (residual * residual > bar * product) & differs & (index + 1 >= fewest_below):
-            if product > 0:
-                best, cut = residual * residual / product, index + 1
-                bar = best + slack
+        if differs & (index + 1 >= fewest_below) & (product > least_product):
+            gain = residual * residual / product
+            # Without a branch: a new best is too common, and too erratic, to predict.
+            cut = max(cut, (index + 1) * (gain > best + slack))
+            best = gain if gain > best else best
     return best, cut
 
 
@@ -104,18 +112,16 @@ def search_by_classes(
             entries = block[column][span_of(nodes, node)]
             total, known = nodes.weight[node], count_known(entries)
             best, cut, best_below = -math.inf, 0, 0.0
-            for n_ahead in range(0, len(entries) - known + 1, max(len(entries) - known, 1)):
-                if len(entries) - n_ahead < rules.min_rows:
-                    continue
+            for missing_below in range(1 + (known < len(entries))):
+                n_ahead, n_swept = _sweep_plan(len(entries), known, missing_below, rules.min_rows)
                 _start_tally(tally, nodes.sums[node], entries[len(entries) - n_ahead :], cases)
-                swept = entries[: min(len(entries) - n_ahead - rules.min_rows + 1, known + 1)]
-                swept = swept[:known] if n_ahead else swept
-                slack, fewest = nodes.slack[node] * total, rules.min_rows - n_ahead
+                fewest, swept = rules.min_rows - n_ahead, entries[:n_swept]
+                slack = nodes.slack[node] * total
                 best, below, weight_below, _ = _sweep_classes(
-                    swept, fewest, 0.0, cases, rules, tally, best, slack
+                    swept, fewest, rules.min_weight, cases, rules, tally, best, slack
                 )
                 if below:
-                    cut, best_below = -below if n_ahead else below, weight_below
+                    cut, best_below = -below if missing_below else below, weight_below
             found.gain[feature, node] = best / total
             found.cut[feature, node] = cut
             if rules.by_ratio:
@@ -149,7 +155,7 @@ def search_as_c45(
             if side <= rules.min_weight + J48_TOLERANCE:
                 side = rules.min_weight
             else:
-                side = max(min(side, _LARGEST_MINIMUM_SIDE), 0.0)
+                side = min(side, _LARGEST_MINIMUM_SIDE)
             slack = J48_TOLERANCE * total
             gain, cut, below, n_cuts = _sweep_classes(
                 entries[:known], 1, side - J48_TOLERANCE, cases, rules, tally, 0.0, slack
@@ -165,7 +171,10 @@ def search_as_c45(
 
 # The rows of a tally: each class's weight on either side of the cut, and the terms of those.
 _BELOW, _ABOVE, _BELOW_TERM, _ABOVE_TERM = range(4)
-TALLY_ROWS = 4
+
+
+def scratch_shape(n_slots: int, n_categories: int) -> tuple[int, int]:
+    return 4, n_slots
 
 
 @inlined
@@ -221,24 +230,18 @@ def _sweep_classes(
 
 @kernel
 def route(
-    block: Longs,
-    columns: Ints,
-    chosen: Longs,
-    cuts: Ints,
-    cases: Cases,
-    nodes: Nodes,
-    rules: Rules,
-    routes: Routes,
+    block: Longs, columns: Ints, chosen: Longs, found: Candidates, nodes: Nodes, routes: Routes
 ) -> None:
     for node in chosen:
         entries = block[columns[node]][span_of(nodes, node)]
-        cut, known = abs(cuts[node]), count_known(entries)
-        on_missing = EVERY_BRANCH if rules.fractional else int(cuts[node] > 0)
+        signed_cut = found.cut[routes.feature[node], node]
+        cut, known = abs(signed_cut), count_known(entries)
+        on_missing = EVERY_BRANCH if routes.fractional else int(signed_cut > 0)
         for index in range(len(entries)):
             branch = int(index >= cut) if index < known else on_missing
             routes.branch[entries[index] & CASE_MASK] = branch
         routes.n_branches[node] = 2
-        routes.low_row[node] = cases.row[entries[cut - 1] & CASE_MASK]
-        routes.high_row[node] = cases.row[entries[cut] & CASE_MASK]
-        if known < len(entries) and not rules.fractional:
+        routes.low_case[node] = entries[cut - 1] & CASE_MASK
+        routes.high_case[node] = entries[cut] & CASE_MASK
+        if known < len(entries) and not routes.fractional:
             routes.missing_branch[node] = on_missing

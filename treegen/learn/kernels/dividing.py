@@ -1,7 +1,9 @@
 """Handing the cases and the entries of split nodes to their children."""
 
+import math
+
 from treegen.ir.compiling import inlined, kernel
-from treegen.ir.floats import Bools, Floats, Ints
+from treegen.ir.floats import Ints
 from treegen.learn.kernels.records import (
     CASE_MASK,
     EVERY_BRANCH,
@@ -9,6 +11,7 @@ from treegen.learn.kernels.records import (
     Children,
     Longs,
     Nodes,
+    Summary,
     span_of,
 )
 
@@ -57,36 +60,35 @@ def move_cases(cases: Cases, nodes: Nodes, branch: Ints, children: Children, mov
 
 
 @kernel
-def summarise(
-    cases: Cases,
-    first_case: Longs,
-    has_classes: bool,
-    weight: Floats,
-    sums: Floats,
-    variance: Floats,
-    is_pure: Bools,
-) -> None:
-    """Fill in each node's figures, and its cases' residuals."""
-    for node in range(len(weight)):
+def summarise(cases: Cases, first_case: Longs, has_classes: bool, summary: Summary) -> None:
+    """Fill in the summary, and the cases' residuals."""
+    for node in range(len(summary.weight)):
         span = slice(first_case[node], first_case[node + 1])
         answers, weights, residuals = cases.answer[span], cases.weight[span], cases.residual[span]
-        # Measured from one of the answers, large ones that are close keep their differences.
-        origin, total, plain_sum, offset, pure = answers[0], 0.0, 0.0, 0.0, True
+        total, plain_sum, least, most = 0.0, 0.0, answers[0], answers[0]
         for index in range(len(answers)):
-            total += weights[index]
-            plain_sum += weights[index] * answers[index]
-            offset += weights[index] * (answers[index] - origin)
-            pure &= answers[index] == origin
+            answer = answers[index]
+            total, plain_sum = total + weights[index], plain_sum + weights[index] * answer
+            least, most = answer if answer < least else least, answer if answer > most else most
             if has_classes:
-                sums[node, int(answers[index])] += weights[index]
-        offset, squares = offset / total, 0.0
+                summary.sums[node, int(answer)] += weights[index]
+        # Measured from the middle of their range, large answers that are close stay apart.
+        middle = least / 2 + most / 2
+        unit = 1.0 if has_classes or least == most else max(most - middle, middle - least)
+        offset = squares = 0.0
         for index in range(len(answers)):
-            deviation = answers[index] - origin - offset
+            residuals[index] = (answers[index] - middle) / unit
+            offset += weights[index] * residuals[index]
+        offset /= total
+        for index in range(len(answers)):
+            deviation = residuals[index] - offset
             residuals[index] = weights[index] * deviation
             squares += residuals[index] * deviation
-        weight[node], variance[node], is_pure[node] = total, squares / total, pure
+        summary.weight[node], summary.unit[node] = total, unit
+        summary.variance[node], summary.is_pure[node] = squares / total, least == most
         if not has_classes:
-            sums[node, 0] = origin if pure else plain_sum / total
+            mean = plain_sum / total if math.isfinite(plain_sum) else middle + offset * unit
+            summary.sums[node, 0] = min(max(mean, least), most)
 
 
 @kernel

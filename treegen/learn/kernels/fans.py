@@ -22,6 +22,10 @@ from treegen.learn.kernels.records import (
 )
 
 
+def scratch_shape(n_slots: int, n_categories: int) -> tuple[int, int]:
+    return 2, n_slots
+
+
 @kernel
 def search(
     block: Longs,
@@ -46,7 +50,7 @@ def search(
             for slot in range(len(all_sums)):
                 branch_sums[slot] = all_sums[slot] = 0.0
             gain = weight = all_weight = weight_terms = 0.0
-            n_heavy, fewest_rows, branch_start = 0, len(entries), 0
+            n_heavy = n_small = branch_start = 0
             for index in range(len(entries)):
                 case = entries[index] & CASE_MASK
                 slot, amount = slot_and_amount(cases, case, rules)
@@ -56,12 +60,14 @@ def search(
                     gain += purity_of(branch_sums, weight, rules)
                     weight_terms += entropy_term(weight, rules)
                     n_heavy += weight >= rules.min_weight - J48_TOLERANCE
-                    fewest_rows = min(fewest_rows, index + 1 - branch_start)
+                    n_small += (
+                        weight < rules.min_weight or index + 1 - branch_start < rules.min_rows
+                    )
                     for slot in range(len(all_sums)):
                         all_sums[slot] += branch_sums[slot]
                         branch_sums[slot] = 0.0
                     all_weight, weight, branch_start = all_weight + weight, 0.0, index + 1
-            if n_heavy >= 2 and fewest_rows >= rules.min_rows:
+            if n_heavy >= 2 if rules.fractional else n_small == 0:
                 total = nodes.weight[node]
                 gain -= purity_of(all_sums, all_weight, rules)
                 found.gain[feature, node] = gain / total
@@ -73,21 +79,14 @@ def search(
 
 @kernel
 def route(
-    block: Longs,
-    columns: Ints,
-    chosen: Longs,
-    cuts: Ints,
-    cases: Cases,
-    nodes: Nodes,
-    rules: Rules,
-    routes: Routes,
+    block: Longs, columns: Ints, chosen: Longs, found: Candidates, nodes: Nodes, routes: Routes
 ) -> None:
     for node in chosen:
         entries = block[columns[node]][span_of(nodes, node)]
         branch = 0
         for index in range(len(entries)):
             case, key = entries[index] & CASE_MASK, entries[index] >> 32
-            if key == MISSING_KEY and rules.fractional:
+            if key == MISSING_KEY and routes.fractional:
                 routes.branch[case] = EVERY_BRANCH
                 continue
             routes.branch[case] = branch

@@ -33,7 +33,7 @@ class Rules(NamedTuple):
     needs_gain: bool  # a split without gain is refused
     min_gain: float
     min_rows: int  # of every branch
-    min_weight: float  # C4.5: of two branches
+    min_weight: float  # of every branch; for C4.5, of two
     weighted: bool  # some case may weigh other than 1
     entropy_terms: Floats  # x log2 x for whole x
 
@@ -42,7 +42,7 @@ class Cases(NamedTuple):
     row: Ints
     answer: Floats  # the target's value, or the class's position
     weight: Floats
-    residual: Floats  # weight x (answer - the node's mean answer)
+    residual: Floats  # weight x (answer - the node's mean answer), in the node's unit
 
 
 class Nodes(NamedTuple):
@@ -52,7 +52,18 @@ class Nodes(NamedTuple):
     first_case: Longs
     weight: Floats
     sums: Floats  # [nodes, classes]: class weights; for a regression [nodes, 1]: the mean
+    unit: Floats  # of the residuals, so that their squares neither overflow nor vanish
     slack: Floats  # gains that differ by no more than this tie, and the first wins
+
+
+class Summary(NamedTuple):
+    """Of new nodes, open or not. The first three are as in `Nodes`."""
+
+    weight: Floats
+    sums: Floats
+    unit: Floats
+    variance: Floats  # of the answers, in that unit
+    is_pure: Bools
 
 
 class Candidates(NamedTuple):
@@ -61,6 +72,7 @@ class Candidates(NamedTuple):
     gain: Floats  # -inf where there is none
     split_info: Floats  # only under `Rules.by_ratio`
     cut: Ints  # how many known values lie below it; negated if the missing ones join them
+    side: Bools  # [features, entries]: from a node's start, whether each value is in the second set
 
 
 class Routes(NamedTuple):
@@ -68,10 +80,12 @@ class Routes(NamedTuple):
 
     branch: Ints  # by case
     category: Ints  # by case: for one case of each category that a split names, else -1
-    n_branches: Ints  # by node; 0 for a node that stays a leaf
+    feature: Ints  # by node; LEAF for a node that stays one
+    n_branches: Ints  # by node
     missing_branch: Ints  # by node; NO_BRANCH unless the split learnt one
-    low_row: Ints  # by node: the rows on either side of a cut
-    high_row: Ints
+    low_case: Ints  # by node: the cases on either side of a cut
+    high_case: Ints
+    fractional: bool  # as in `Rules`
 
 
 class Children(NamedTuple):

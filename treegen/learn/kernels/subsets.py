@@ -1,15 +1,13 @@
 """Splitting a category into two sets of values, as CART does.
 
 A *group* is the node's cases with one value. The missing values make one more group, which is
-how the split learns their side.
+how the split learns their side. The scratch table has a row for each group, then one for the sum
+of them all (`whole`) and one for the sum of those on one side (`part`).
 """
 
 import math
-from typing import NamedTuple
 
-import numpy as np
-
-from treegen.ir.compiling import allocating_kernel, allocating_part, inlined
+from treegen.ir.compiling import inlined, kernel
 from treegen.ir.floats import Floats, Ints
 from treegen.learn.kernels.criteria import VARIANCE, purity, slot_and_amount, split_info, term
 from treegen.learn.kernels.records import (
@@ -26,22 +24,20 @@ from treegen.learn.kernels.records import (
 )
 
 MOST_GROUPS_SEARCHED_FULLY = 12
-MOST_ORDERINGS = 16
+_MOST_ORDERINGS = 16
 _MOST_POLISHING_ROUNDS = 8
 
-# A group's row in the table of groups: its number of cases, its weight, then its sums.
-_COUNT, _WEIGHT, _SUMS = range(3)
+# The table's columns. _ORDER lists the groups by a mean. There is a sum for each class that the
+# node has, or one for a regression.
+_IN_PART, _BEST_IN_PART, _MEAN, _ORDER, _COUNT, _WEIGHT, _SUMS = range(7)
+_WHOLE, _PART = -2, -1
 
 
-class _Search(NamedTuple):
-    groups: Floats
-    whole: Floats  # the sum of all groups' rows
-    part: Floats  # the sum of the rows of the groups on one side
-    side: Floats  # by group: 1 in `part`, else 0
-    best_side: Floats
+def scratch_shape(n_slots: int, n_categories: int) -> tuple[int, int]:
+    return n_categories + 4, _SUMS + n_slots
 
 
-@allocating_kernel
+@kernel
 def search(
     block: Longs,
     features: Ints,
@@ -49,192 +45,194 @@ def search(
     nodes: Nodes,
     rules: Rules,
     found: Candidates,
-    tally: Floats,
+    scratch: Floats,
 ) -> None:
+    """The heavier set comes second, where unseen categories go."""
     for column in range(len(block)):
         feature = features[column]
         for node in range(len(nodes.weight)):
             entries, total = block[column][span_of(nodes, node)], nodes.weight[node]
             found.gain[feature, node] = -math.inf
-            if entries[0] >> 32 != entries[-1] >> 32:
-                gain, weight, _ = _best_subset(entries, cases, nodes, node, rules)
-                found.gain[feature, node] = gain / total
-                if rules.by_ratio:
-                    info = split_info(weight, total - weight, total, rules)
-                    found.split_info[feature, node] = info
+            if entries[0] >> 32 == entries[-1] >> 32:
+                continue
+            n_groups, width = _tabulate(entries, cases, nodes.sums[node], rules, scratch)
+            table = scratch[: n_groups + 2]
+            found.gain[feature, node] = _best_gain(table, width, rules, nodes.slack[node]) / total
+            weight = 0.0
+            for group in range(n_groups):
+                weight += table[group, _BEST_IN_PART] * table[group, _WEIGHT]
+            first = table[0, _BEST_IN_PART] if 2 * weight == total else 1.0 * (2 * weight < total)
+            for group in range(n_groups):
+                found.side[feature, nodes.start[node] + group] = (
+                    table[group, _BEST_IN_PART] != first
+                )
+            if rules.by_ratio:
+                found.split_info[feature, node] = split_info(weight, total - weight, total, rules)
 
 
-@allocating_kernel
+@kernel
 def route(
-    block: Longs,
-    columns: Ints,
-    chosen: Longs,
-    cuts: Ints,
-    cases: Cases,
-    nodes: Nodes,
-    rules: Rules,
-    routes: Routes,
+    block: Longs, columns: Ints, chosen: Longs, found: Candidates, nodes: Nodes, routes: Routes
 ) -> None:
-    """The heavier set comes second, where unseen categories go."""
     for node in chosen:
         entries = block[columns[node]][span_of(nodes, node)]
-        _, weight, side = _best_subset(entries, cases, nodes, node, rules)
-        first_side = (
-            side[0] if 2 * weight == nodes.weight[node] else 2 * weight < nodes.weight[node]
-        )
-        group = 0
+        sides, group = found.side[routes.feature[node]], nodes.start[node]
         for index in range(len(entries)):
             case, key = entries[index] & CASE_MASK, entries[index] >> 32
-            routes.branch[case] = side[group] != first_side
+            routes.branch[case] = sides[group]
             if ends_a_run(entries, index):
                 if key == MISSING_KEY:
-                    routes.missing_branch[node] = routes.branch[case]
+                    routes.missing_branch[node] = sides[group]
                 else:
                     routes.category[case] = key
                 group += 1
         routes.n_branches[node] = 2
 
 
-@allocating_part
-def _best_subset(
-    entries: Longs, cases: Cases, nodes: Nodes, node: int, rules: Rules
-) -> tuple[float, float, Floats]:
-    """The gain x the node's weight, the weight of one side, and which groups are on that side."""
-    state = _tabulate(entries, cases, nodes.sums[node], rules)
-    n_groups, n_slots = len(state.groups), len(state.whole) - _SUMS
-    slack = nodes.slack[node] * nodes.weight[node]
-    best = -math.inf
-    if n_slots > 2 and n_groups <= MOST_GROUPS_SEARCHED_FULLY:
-        best = _try_every_subset(state, rules, slack)
-    else:
-        # With two classes or a regression, the best subset is a prefix of one ordering (Breiman
-        # et al. 1984, sections 4.2.2 and 9.4). With more, order by each of the heaviest in turn.
-        heaviest_last = _ascending(state.whole[_SUMS:])
-        for rank in range(1 if n_slots <= 2 else min(n_slots, MOST_ORDERINGS)):
-            slot = _SUMS + heaviest_last[n_slots - 1 - rank]
-            best = _try_prefixes(state, slot, rules, best, slack)
-        if n_slots > 2:
-            best = _polish(state, rules, best, slack)
-    weight = terms = 0.0
-    for group in range(n_groups):
-        weight += state.best_side[group] * state.groups[group, _WEIGHT]
-    for slot in range(_SUMS, len(state.whole)):
-        terms += term(state.whole[slot], rules)
-    return best - purity(terms, state.whole[_WEIGHT], rules), weight, state.best_side
-
-
-@allocating_part
-def _tabulate(entries: Longs, cases: Cases, class_weights: Floats, rules: Rules) -> _Search:
-    """Only the classes that the node has get a slot."""
-    place, width, n_groups = np.zeros(len(class_weights)), _SUMS + 0, 0
+@inlined
+def _tabulate(
+    entries: Longs, cases: Cases, class_weights: Floats, rules: Rules, table: Floats
+) -> tuple[int, int]:
+    """The number of groups, and of the columns in use."""
+    column_of, width, group = table[-1], _SUMS + 0, 0
     for label in range(len(class_weights)):
-        place[label] = width
+        column_of[label] = width
         width += rules.impurity == VARIANCE or class_weights[label] > 0
-    for index in range(len(entries)):
-        n_groups += ends_a_run(entries, index)
-    groups = np.zeros((n_groups + 2) * width).reshape((n_groups + 2, width))
-    group = 0
+    _clear(table[0], width)
     for index in range(len(entries)):
         case = entries[index] & CASE_MASK
         slot, amount = slot_and_amount(cases, case, rules)
-        groups[group, _COUNT] += 1
-        groups[group, _WEIGHT] += cases.weight[case]
-        groups[group, int(place[slot])] += amount
-        group += ends_a_run(entries, index)
-    whole, part = groups[n_groups], groups[n_groups + 1]
-    for group in range(n_groups):
-        for slot in range(width):
-            whole[slot] += groups[group, slot]
-    return _Search(groups[:n_groups], whole, part, np.zeros(n_groups), np.zeros(n_groups))
+        table[group, _COUNT] += 1
+        table[group, _WEIGHT] += cases.weight[case]
+        table[group, int(column_of[slot])] += amount
+        if ends_a_run(entries, index):
+            group += 1
+            _clear(table[group], width)
+    _clear(table[group + 1], width)
+    for each in range(group):
+        for column in range(_COUNT, width):
+            table[group, column] += table[each, column]
+    return group, width
 
 
 @inlined
-def _try_every_subset(state: _Search, rules: Rules, slack: float) -> float:
+def _best_gain(table: Floats, width: int, rules: Rules, slack: float) -> float:
+    """Times the node's weight."""
+    n_groups, n_slots, whole = len(table) - 2, width - _SUMS, table[_WHOLE]
+    best, slack, terms = -math.inf, slack * whole[_WEIGHT], 0.0
+    for column in range(_SUMS, width):
+        terms += term(whole[column], rules)
+    if n_slots > 2 and n_groups <= MOST_GROUPS_SEARCHED_FULLY:
+        best = _try_every_subset(table, width, rules, slack)
+    else:
+        # With two classes or a regression, the best subset is a prefix of the groups ordered by
+        # their mean. With more classes, order them by the share of each common class in turn.
+        for column in range(_SUMS, width if n_slots > 2 else _SUMS + 1):
+            if _count_commoner(whole, width, column) < _MOST_ORDERINGS:
+                best = _try_prefixes(table, width, column, rules, best, slack)
+        if n_slots > 2:
+            best = _polish(table, width, rules, best, slack)
+    return best - purity(terms, whole[_WEIGHT], rules)
+
+
+@inlined
+def _count_commoner(whole: Floats, width: int, column: int) -> int:
+    count = 0
+    for other in range(_SUMS, width):
+        count += whole[other] > whole[column] or (whole[other] == whole[column] and other < column)
+    return count
+
+
+@inlined
+def _try_every_subset(table: Floats, width: int, rules: Rules, slack: float) -> float:
     """In Gray code order, so that each subset is one move from the last."""
-    best = -math.inf
-    for step in range(1, 1 << (len(state.groups) - 1)):
+    n_groups, best, best_step = len(table) - 2, -math.inf, 0
+    for step in range(1, 1 << (n_groups - 1)):
         group = 0
         while not step >> group & 1:
             group += 1
-        _move(state, group)
-        score = _score(state, rules)
+        score = _move(table, width, group, rules)
         if score > best + slack:
-            best = score
-            _keep(state)
+            best, best_step = score, step
+    for group in range(n_groups):
+        table[group, _BEST_IN_PART] = (best_step ^ best_step >> 1) >> group & 1
     return best
 
 
-@allocating_part
-def _try_prefixes(state: _Search, slot: int, rules: Rules, best: float, slack: float) -> float:
-    n_groups = len(state.groups)
-    means = np.zeros(n_groups)
+@inlined
+def _try_prefixes(
+    table: Floats, width: int, column: int, rules: Rules, best: float, slack: float
+) -> float:
+    n_groups, best_length = len(table) - 2, 0
+    _clear(table[_PART], width)
     for group in range(n_groups):
-        means[group] = state.groups[group, slot] / state.groups[group, _WEIGHT]
-        state.side[group] = 0
-    for column in range(len(state.part)):
-        state.part[column] = 0
-    order, best_length = _ascending(means), 0
-    for length in range(1, n_groups):
-        _move(state, order[length - 1])
-        score = _score(state, rules)
+        table[group, _MEAN] = table[group, column] / table[group, _WEIGHT]
+        table[group, _ORDER], table[group, _IN_PART] = group, 0
+    _sort_by_mean(table[:n_groups])
+    for rank in range(n_groups - 1):
+        score = _move(table, width, int(table[rank, _ORDER]), rules)
         if score > best + slack:
-            best, best_length = score, length
+            best, best_length = score, rank + 1
     if best_length:
         for rank in range(n_groups):
-            state.best_side[order[rank]] = rank < best_length
+            table[int(table[rank, _ORDER]), _BEST_IN_PART] = rank < best_length
     return best
 
 
 @inlined
-def _polish(state: _Search, rules: Rules, best: float, slack: float) -> float:
-    """Move single groups across for as long as that helps."""
-    for group in range(len(state.groups)):
-        if state.side[group] != state.best_side[group]:
-            _move(state, group)
-    for _ in range(_MOST_POLISHING_ROUNDS):
+def _polish(table: Floats, width: int, rules: Rules, best: float, slack: float) -> float:
+    """Move single groups across for as long as that helps. The first round returns to the best."""
+    for round_number in range(_MOST_POLISHING_ROUNDS + 1):
         before = best
-        for group in range(len(state.groups)):
-            _move(state, group)
-            score = _score(state, rules)
-            if score > best + slack:
-                best = score
-            else:
-                _move(state, group)
-        if best == before:
+        for group in range(len(table) - 2):
+            must_try = round_number > 0
+            while must_try or table[group, _IN_PART] != table[group, _BEST_IN_PART]:
+                score = _move(table, width, group, rules)
+                if must_try and score > best + slack:
+                    best, table[group, _BEST_IN_PART] = score, table[group, _IN_PART]
+                must_try = False
+        if round_number and best == before:
             break
-    _keep(state)
     return best
 
 
 @inlined
-def _move(state: _Search, group: int) -> None:
-    """To the other side."""
-    sign = 1 - 2 * state.side[group]
-    state.side[group] += sign
-    for column in range(len(state.part)):
-        state.part[column] += sign * state.groups[group, column]
-
-
-@inlined
-def _keep(state: _Search) -> None:
-    for group in range(len(state.side)):
-        state.best_side[group] = state.side[group]
-
-
-@inlined
-def _score(state: _Search, rules: Rules) -> float:
-    """The purity of the two sides."""
-    part, whole = state.part, state.whole
-    if min(part[_COUNT], whole[_COUNT] - part[_COUNT]) < rules.min_rows:
-        return -math.inf
+def _move(table: Floats, width: int, group: int, rules: Rules) -> float:
+    """Move the group to the other side, and give the purity of the two sides."""
+    moved, part, whole = table[group], table[_PART], table[_WHOLE]
+    sign = 1 - 2 * moved[_IN_PART]
+    moved[_IN_PART] += sign
+    part[_COUNT] += sign * moved[_COUNT]
+    part[_WEIGHT] += sign * moved[_WEIGHT]
     inside = outside = 0.0
-    for slot in range(_SUMS, len(part)):
-        inside += term(part[slot], rules)
-        outside += term(whole[slot] - part[slot], rules)
+    for column in range(_SUMS, width):
+        part[column] += sign * moved[column]
+        inside += term(part[column], rules)
+        outside += term(whole[column] - part[column], rules)
+    if part[_COUNT] < rules.min_rows or whole[_COUNT] - part[_COUNT] < rules.min_rows:
+        return -math.inf
     rest = whole[_WEIGHT] - part[_WEIGHT]
+    if part[_WEIGHT] < rules.min_weight or rest < rules.min_weight:
+        return -math.inf
     return purity(inside, part[_WEIGHT], rules) + purity(outside, rest, rules)
 
 
-@allocating_part
-def _ascending(values: Floats) -> Longs:
-    return np.argsort(values, kind="mergesort")
+@inlined
+def _clear(row: Floats, width: int) -> None:
+    for column in range(width):
+        row[column] = 0.0
+
+
+@inlined
+def _sort_by_mean(groups: Floats) -> None:
+    """Shell's sort of the columns _MEAN and _ORDER. numba's argsort takes seconds to compile."""
+    gap = len(groups)
+    while gap > 1:
+        gap = gap * 4 // 9 | 1
+        for rank in range(gap, len(groups)):
+            mean, group, place = groups[rank, _MEAN], groups[rank, _ORDER], rank
+            while place >= gap and groups[place - gap, _MEAN] > mean:
+                groups[place, _MEAN] = groups[place - gap, _MEAN]
+                groups[place, _ORDER] = groups[place - gap, _ORDER]
+                place -= gap
+            groups[place, _MEAN], groups[place, _ORDER] = mean, group

@@ -120,7 +120,7 @@ def subtree_estimate(
 
 @kernel
 def leaf_estimate(weight: float, errors: float, confidence: float, z: float) -> float:
-    """The upper confidence limit of a leaf's errors. `z` is the normal quantile of 1 - confidence."""
+    """The upper confidence limit of a leaf's errors. `z` is the confidence as a normal quantile."""
     if weight <= J48_TOLERANCE:
         return 0.0
     at_least_one = max(errors, 1.0)
