@@ -7,6 +7,7 @@ import numpy as np
 
 from treegen.exporters.cpp.fast.graph import Graph, build_graph
 from treegen.exporters.cpp.fast.keys import Keys, build_keys
+from treegen.exporters.cpp.fast.row_sweep import RowSweep, build_row_sweep
 from treegen.exporters.cpp.fast.sweep import Sweep, build_sweep, sweepable
 from treegen.exporters.cpp.fast.walk import LANES, Walk, build_walk
 from treegen.ir import Model
@@ -23,6 +24,8 @@ _KEY_ON_DEMAND_COST = 8
 _PLANE_COST = 0.2
 _SPLIT_COST = 1 / 48
 _SPLIT_COST_A_BLOCK = 6  # however few rows it has
+_ROUND_COST, _ROUND_COST_A_PLANE = 2, 1 / 20
+_ADD_COST = 1.5
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,7 @@ class Plan:
     sweep: Sweep | None = None
     sweep_rows: int = 0
     is_mixed: bool = False  # some trees are walked although there is a sweep
+    row_sweep: RowSweep | None = None
 
     @property
     def stack_kib(self) -> int:
@@ -75,5 +79,17 @@ def _with_sweep(plan: Plan) -> Plan:
     rows = next((rows for rows in _SWEEP_ROWS if rows <= room), 0)
     if not rows or cost >= steps:
         return plan
-    fewest = max(LANES, _SPLIT_COST_A_BLOCK * len(sweep.splits) // steps)
-    return replace(plan, sweep=sweep, sweep_rows=rows, fewest_rows=fewest, is_mixed=is_mixed)
+    row_sweep = None if is_mixed else build_row_sweep(plan.graph, sweep)
+    one_row = float(steps)
+    if row_sweep:
+        round_cost = _ROUND_COST + _ROUND_COST_A_PLANE * len(row_sweep.planes)
+        one_row = min(one_row, round_cost * len(row_sweep.rounds))
+    fewest = _SPLIT_COST_A_BLOCK * len(sweep.splits) / (one_row + _ADD_COST * len(plan.order))
+    return replace(
+        plan,
+        sweep=sweep,
+        sweep_rows=rows,
+        fewest_rows=max(LANES, int(fewest)),
+        is_mixed=is_mixed,
+        row_sweep=row_sweep if one_row < steps else None,
+    )

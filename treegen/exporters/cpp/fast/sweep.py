@@ -30,6 +30,7 @@ class Plane(NamedTuple):
 class Sweep:
     planes: list[Plane]
     splits: NDArray[np.int64]  # a row each: plane, cut, jump, advance, set
+    vertex: NDArray[np.int64]  # by split
     first_split: NDArray[np.int64]  # by tree, and one more; a tree that is not swept has none
     widest_set: int  # in bytes
 
@@ -42,7 +43,7 @@ def sweepable(graph: Graph) -> NDArray[np.bool_]:
         and len(tree.leaves) <= min(_MAX_LEAVES, 1 + _SPLITS_A_LEVEL * tree.depth)
         for tree, n_vertices in zip(graph.trees, np.diff(graph.starts), strict=True)
     ]
-    return np.array(suits) & (widest_set <= _MAX_SET_BYTES)
+    return np.asarray(np.array(suits) & (widest_set <= _MAX_SET_BYTES))
 
 
 def build_sweep(graph: Graph, keys: Keys, walk: Walk, swept: NDArray[np.bool_]) -> Sweep:
@@ -73,9 +74,9 @@ def build_sweep(graph: Graph, keys: Keys, walk: Walk, swept: NDArray[np.bool_]) 
     set_start = np.where(is_set, walk.test[at] // 8, 0)
     fields = [np.searchsorted(distinct, wanted), signed_cut, jump, advance, set_start]
     widest_set = int(_set_bytes(graph)[at].max(initial=0))
-    return Sweep(planes, np.column_stack(fields), np.cumsum([0, *counts]), widest_set)
+    return Sweep(planes, np.column_stack(fields), at, np.cumsum([0, *counts]), widest_set)
 
 
 def _set_bytes(graph: Graph) -> NDArray[np.int64]:
     """By vertex; 0 where it tests no set."""
-    return np.array([*map(len, graph.sets), 0])[graph.vertices.set_number]
+    return np.asarray(np.take([*map(len, graph.sets), 0], graph.vertices.set_number))

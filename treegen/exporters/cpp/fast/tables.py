@@ -8,13 +8,15 @@ import numpy as np
 from treegen.exporters.c_syntax import comment_text, number_literal
 from treegen.exporters.cpp.fast.keys import Keys
 from treegen.exporters.cpp.fast.plan import Plan
-from treegen.exporters.cpp.fast.sweep import Sweep
+from treegen.exporters.cpp.fast.row_sweep import GROUP, RowSweep
+from treegen.exporters.cpp.fast.sweep import Plane, Sweep
 from treegen.exporters.cpp.fast.walk import LANES
 from treegen.exporters.cpp.literals import number_type
 from treegen.ir import Model
 from treegen.ir.floats import Floats, Precision
 
 _VALUES_READ_AT_ONCE = 64  # by the AVX-512 kernel, from the start of any tree
+_CACHED_BYTES = 512 << 10  # tables up to this size stay in a core's own cache
 
 
 def template_values(model: Model, plan: Plan) -> dict[str, Any]:
@@ -38,12 +40,14 @@ def template_values(model: Model, plan: Plan) -> dict[str, Any]:
         "walk": {
             "lanes": LANES,
             "rows": plan.walk_rows,
+            "prefetches": plan.walk.nodes.nbytes + 8 * first_values[-1] > _CACHED_BYTES,
             "column_bits": plan.walk.column_bits,
             "test_bits": plan.walk.test_bits,
             "nodes": _table(list(map(hex, plan.walk.nodes.tolist())), 6),
             "bits": plan.walk.bits and _table(list(map(str, plan.walk.bits)), 16),
         },
         "sweep": plan.sweep and _sweep(plan, plan.sweep),
+        "row_sweep": plan.row_sweep and _row_sweep(plan.row_sweep),
         "fewest_rows": plan.fewest_rows,
         "trees": _records(tree_rows, 3),
         "base": _numbers(np.array(model.base)),
@@ -65,24 +69,41 @@ def _keys(model: Model, keys: Keys) -> dict[str, Any]:
         "infinity": number_literal(np.inf, model.precision),
         "first_category_column": 1 + len(keys.numbers),
         "columns": [(_record((0, 0, 0, 0)), "for the leaves"), *columns],
+        "several_levels": any(column.end > 1 for column in keys.numbers),
         "cuts": keys.numbers and _numbers(keys.cuts, model.precision),
         "codes": keys.categories and _numbers(keys.codes),
     }
 
 
 def _sweep(plan: Plan, sweep: Sweep) -> dict[str, Any]:
-    planes = [(plane.column, plane.first_key, f"Plane::{plane.kind}") for plane in sweep.planes]
     splits = sweep.splits if sweep.widest_set else sweep.splits[:, :-1]
     return {
         "rows": plan.sweep_rows,
         "mixed": plan.is_mixed,
         "has_sets": sweep.widest_set > 0,
         "widest_set": sweep.widest_set,
-        "n_planes": len(planes),
-        "planes": _records(planes, 3),
+        "n_planes": len(sweep.planes),
+        "planes": _planes(sweep.planes),
+        "many_leaves": any(len(tree.leaves) > _VALUES_READ_AT_ONCE for tree in plan.graph.trees),
         "first_split": _table(list(map(str, sweep.first_split.tolist())), 12),
         "splits": _records(splits.tolist(), 4),
     }
+
+
+def _row_sweep(sweep: RowSweep) -> dict[str, Any]:
+    return {
+        "has_sets": "mask" in sweep.fields,
+        "fields": ", ".join(f"{name}_field = {GROUP * n}" for n, name in enumerate(sweep.fields)),
+        "round_size": GROUP * len(sweep.fields),
+        "n_planes": len(sweep.planes),
+        "planes": _planes(sweep.planes),
+        "first_round": _table(list(map(str, sweep.first_round)), 12),
+        "rounds": _table(list(map(hex, sweep.rounds.view("<u8").ravel().tolist())), 4),
+    }
+
+
+def _planes(planes: list[Plane]) -> str:
+    return _records([(each.column, each.first_key, f"Plane::{each.kind}") for each in planes], 3)
 
 
 def _numbers(numbers: Floats, precision: Precision = "float64") -> str:
