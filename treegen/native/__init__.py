@@ -1,0 +1,1 @@
+"""Builds a model's C++ with the local compiler and calls it from Python."""
