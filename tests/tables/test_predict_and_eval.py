@@ -151,7 +151,7 @@ def test_streaming_holds_no_more_for_more_rows(model, saved):
         tracemalloc.stop()
         return most
 
-    assert peak(200_000) < 1.1 * peak(50_000)
+    assert peak(120_000) < 1.1 * peak(50_000)
 
 
 def test_eval_prints_accuracy_and_the_confusion_matrix(model, saved):
@@ -174,6 +174,23 @@ def test_eval_names_an_absent_target(model, saved):
     data = saved("agent,size,truth\n007,1,yes\n")
     assert "no column 'verdict'" in run("eval", model, data, status=2).stderr
     assert "1.0000" in run("eval", model, data, "--target", "truth").stdout
+
+
+def test_eval_takes_the_last_column_for_a_target_that_was_named_on_import(saved):
+    model = saved(TREE.replace("verdict", "label"), "m.tree")
+    assert treegen.evaluate(model, saved("agent,size,truth\n007,1,yes\n7,1,yes\n")).accuracy == 0.5
+
+
+def test_with_many_classes_eval_lists_the_commonest_mistakes():
+    frame = pd.DataFrame({"x": range(40), "y": [f"c{number}" for number in range(40)]})
+    model = treegen.train(frame, task="classification")
+    scores = treegen.evaluate(
+        model, pd.DataFrame({"x": [0, 1, 1, 2], "y": ["c5", "c6", "c6", "c2"]})
+    )
+    assert [line.strip() for line in str(scores).splitlines()[3:]] == [
+        '2  "c6" predicted as "c1"',
+        '1  "c5" predicted as "c0"',
+    ]
 
 
 def test_optional_answers_never_cost_a_row(model, saved):

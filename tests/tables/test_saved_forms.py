@@ -75,6 +75,7 @@ FORMS = {
     "empty rows": "\n" + CLEAN.replace("no\n", "no\n,,,,\n  \n") + ",,,,\n\n",
     "title": "Games played, by city\n\n" + CLEAN,
     "title of as many words as columns": "Games of the last year\n" + CLEAN,
+    "title with commas": "Games, played, in May\n" + CLEAN,
     "padded title": "Games;;;;\n;;;;\nExported;2024;;;\n" + written(ROWS, ";"),
     "comments": "# from: a, b, c\n# to: d\n" + CLEAN,
     "separator line": "sep=;\n" + written(ROWS, ";"),
@@ -158,6 +159,25 @@ def test_without_a_header_columns_are_named_by_position(saved, separator):
     assert [feature.name for feature in dataset.features] == ["x0", "x1", "x2"]
     assert (dataset.target, dataset.classes, len(dataset)) == ("x3", (0, 1), 3)
     assert read_dataset(path, no_header=True, target=0, task="regression").target == "x0"
+
+
+@pytest.mark.parametrize("title", ["Weather, 1986, Quinlan\n", "a, b, c, d, e\n\n"])
+def test_a_title_is_told_from_the_header_of_a_table_of_words(saved, title):
+    weather = EXAMPLES / "weather.csv"
+    assert contents(saved(title + weather.read_text())) == contents(weather)
+
+
+def test_pandas_default_names_are_a_header(saved):
+    assert read_dataset(saved("0,1,2,y\n1.5,2,3,0\n2.5,3,4,1\n")).target == "y"
+
+
+def test_spaces_inside_cells_do_not_pass_for_the_separator(saved):
+    path = saved("Wind report\nwind force,play\nvery high,no\nvery low,yes\n")
+    assert read_dataset(path).features == (
+        treegen.Feature("wind force", ("very high", "very low")),
+    )
+    model = treegen.train(saved("wind,play\nvery high,no\nvery low,yes\n"))
+    assert read_rows(model, saved("wind\nvery low\nvery high\n")).rows.tolist() == [[1], [0]]
 
 
 def test_blocks_read_as_the_whole_does(saved):

@@ -157,13 +157,17 @@ def test_a_sheets_errors_and_dates_are_named(saved):
     assert "dates, such as '2024-01-31'" in with_warnings(read_dataset, book)[1]
 
 
-def test_a_small_workbook_does_not_expand_without_bound(saved):
-    book = openpyxl.Workbook()
-    for row in range(1, 5000):
-        book.active.cell(row, 16_384 if row == 1500 else 1, "a" if row == 1 else 1)
-    book.save("t.xlsx")
-    with pytest.raises(TreegenError, match=r"t\.xlsx:1500"):
-        read_dataset("t.xlsx")
+def test_a_small_workbook_does_not_expand_without_bound(saved, monkeypatch):
+    monkeypatch.setattr("treegen.tables.workbook.MAX_WORKBOOK_EXPANSION", 2)
+    book = workbook(Data=[{1: "a", 16_384: "y"}, *([row] for row in range(100))])
+    with pytest.raises(TreegenError, match=r"t\.xlsx:13: the sheet's text, for a file this small"):
+        read_dataset(book)
+
+
+def test_arff_reads_a_date_as_text_and_a_name_as_a_name(saved):
+    text = "@relation r\n@attribute at date 'y M'\n@attribute date {a,b}\n@data\n'2024 1',b\n"
+    dataset = read_dataset(saved(text, "t.arff"))
+    assert (dataset.features[0].categories, dataset.classes) == (("2024 1",), ("a", "b"))
 
 
 def test_arff_keeps_its_declared_types_and_order(saved):

@@ -99,11 +99,14 @@ def encode_series(feature: Feature, series: Any) -> Floats:
 
 def factorized(name: str, series: Any) -> tuple[NDArray[np.intp], list[Any]]:
     """Each row's position among the distinct cells, with -1 for missing, and those cells."""
+    count = len(series)
+    if series.dtype == object:  # pandas 2 compares only up to a NUL, if every cell is text
+        series = series.reset_index(drop=True).reindex(range(count + 1))
     try:
         codes, distinct = series.factorize()
     except (TypeError, NotImplementedError):
         raise TreegenError(f"column {name!r} holds cells that are not numbers or text") from None
-    return codes, distinct.tolist()
+    return codes[:count], distinct.tolist()
 
 
 def number_in(text: str) -> float | None:

@@ -12,6 +12,7 @@ from typing import BinaryIO
 from treegen.ir import TreegenError
 from treegen.ir.limits import MAX_TABLE_LINE, check_limit
 from treegen.tables.layout import Record, names_them_all
+from treegen.tables.numerals import is_numeral
 from treegen.tables.options import Reading
 
 # A tie goes to the earlier one: commas and spaces turn up inside cells more than the others do.
@@ -91,6 +92,10 @@ def _fit(sample: Sequence[str], separator: str, expected: Collection[str]) -> tu
     widths = Counter(len(row) for row in rows if len(row) > 1 and not row[0].startswith("# "))
     agreeing = max(widths.values(), default=0)
     if separator == " ":
-        padding = sum(re.search("[,;|]$", row[0]) is not None for row in rows)
-        agreeing = agreeing if 2 * padding <= len(rows) < 2 * agreeing else 0
+        unsplit = sum(any(map(_holds_a_separator, row[:5])) for row in rows)
+        agreeing = agreeing if 2 * unsplit <= len(rows) < 2 * agreeing else 0
     return False, agreeing
+
+
+def _holds_a_separator(word: str) -> bool:
+    return re.search("[,;|](?! )", word) is not None and not is_numeral(word)

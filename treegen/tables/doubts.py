@@ -16,7 +16,7 @@ from treegen.tables.text_cells import TextCells
 _ENOUGH_ROWS = 10  # in fewer, any column may have no repeats
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = re.compile(
-    rf"(?:\d{{4}}[-/.年]\d\d?[-/.月]\d\d?日?|\d\d?[-/.]\d\d?[-/.](?:\d\d){{1,2}}"
+    rf"(?:(?:19|20)\d\d[-/][01]\d|\d{{4}}[-/.年]\d\d?[-/.月]\d\d?日?|\d\d?[-/.]\d\d?[-/.](?:\d\d){{1,2}}"
     rf"|\d\d?\.?[- ]{_MONTH}[- ,]+\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}})(?:[ T,]+\d\d?:.*)?",
     re.IGNORECASE,
 )
@@ -25,11 +25,11 @@ _AMOUNT = re.compile(r"[^\w<>=≤≥]{0,3}\d[\d.,．]*(?:[^\w+]{0,2}|\W?[^\W\d]{
 _NAME_OF_IDENTIFIER = re.compile(r"(?i:(?:^|[\W_])id|^index|^unnamed: 0)$|[a-z]I[dD]$|[编序]号$")
 
 
-def doubt_feature(cells: Cells, column: Numbers | Categories, *, is_first: bool) -> None:
+def doubt_feature(cells: Cells, column: Numbers | Categories) -> None:
     """For a column whose type the user left open."""
     ignore = flag("ignore", cells.name)
     if not isinstance(column, Categories):
-        if _are_serial_numbers(cells, column, is_first=is_first):
+        if _are_serial_numbers(cells, column):
             warn(
                 f"{cells.place(0)}: column {shown(cells.name)} looks like identifiers, which say "
                 f"nothing about new rows. Pass {ignore} to leave it out."
@@ -81,11 +81,10 @@ def _unfit_kind(column: Categories) -> str | None:
     return None
 
 
-def _are_serial_numbers(cells: Cells, numbers: Numbers, *, is_first: bool) -> bool:
+def _are_serial_numbers(cells: Cells, numbers: Numbers) -> bool:
     if len(numbers) < _ENOUGH_ROWS:
         return False
     if _NAME_OF_IDENTIFIER.search(cells.name):
         return len(np.unique(numbers)) >= 0.9 * len(numbers)
-    if not (is_first and isinstance(cells, TextCells) and np.isfinite(numbers).all()):
-        return False
-    return bool((numbers == numbers[0] + np.arange(len(numbers))).all())
+    is_first = isinstance(cells, TextCells) and cells.position == 0
+    return is_first and np.array_equal(numbers[:-1] + 1, numbers[1:])

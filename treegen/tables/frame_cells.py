@@ -31,16 +31,11 @@ class FrameCells:
         return f"{self.origin}, row {self.first_row + row + 1}"
 
     def text(self, row: int) -> str:
-        return self.texts_of(self.series.iloc[row : row + 1])[0]
+        return _texts_of(self.series.iloc[row : row + 1])[0]
 
     @property
     def texts(self) -> list[str]:
-        return self.texts_of(self.series)
-
-    @staticmethod
-    def texts_of(series: Any) -> list[str]:
-        pairs = zip(series.tolist(), series.isna().tolist(), strict=True)
-        return ["" if missing else str(cell) for cell, missing in pairs]
+        return _texts_of(self.series)
 
     def infer(self, as_text: str) -> Numbers | Categories:
         """Numbers or categories, by the cells' type. `as_text` is the flag that forces text."""
@@ -117,6 +112,11 @@ class FrameCells:
         elif all(is_number(cell) and is_whole(cell) for cell in present):
             convert = int
         return [None if cell == "" else convert(cell) for cell in cells]
+
+
+def _texts_of(series: Any) -> list[str]:
+    pairs = zip(series.tolist(), series.isna().tolist(), strict=True)
+    return ["" if missing else str(cell) for cell, missing in pairs]
 
 
 def _as_number(cell: Any) -> float | None:

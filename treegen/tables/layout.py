@@ -22,6 +22,8 @@ Record = tuple[int, list[str]]  # the line on which a row starts, and its cells
 
 _MOST_TITLE_ROWS = 50
 _JUDGED_ROWS = 100
+# What pandas makes of an empty name, when it reads a file and writes it again.
+_NO_NAME = re.compile(r"Unnamed: [\d.]+")
 
 
 def find_header(
@@ -42,18 +44,17 @@ def find_header(
     if reading.header is False:
         return _without_header(records, origin, reading, len(expected))
     rows = [cells for _, cells in records]
-    known = next((at for at, row in enumerate(rows) if names_them_all(row, expected)), None)
-    if known is not None:
-        start = known
-    else:
-        start = 0 if reading.skip_rows is not None else _count_titles(rows)
+    start = 0 if reading.skip_rows is not None else _count_titles(records, reading.missing)
+    known = next(
+        (at for at in (start, *range(len(rows))) if names_them_all(rows[at], expected)), None
+    )
+    start = start if known is None else known
     (line, names), body = records[start], rows[start + 1 :]
     if separator in (" ", "\t") and _lacks_name_of_row_numbers(names, body):
         names = ["", *names]
     if known is None and not reading.header:
         _check_is_header(records[: start + 2], names, body, origin, reading.missing)
-    # This is what pandas makes of an empty name, when it reads a file and writes it again.
-    names = ["" if re.fullmatch(r"Unnamed: [\d.]+", name) else name for name in names]
+    names = ["" if _NO_NAME.fullmatch(name) and name not in expected else name for name in names]
     width = max(_filled_width(names), min(len(names), _usual_filled_width(body)))
     return _header(f"{origin}:{line}", names[:width]), line
 
@@ -108,17 +109,22 @@ def _is_remark(row: Sequence[str], length: int) -> bool:
     return len(row) != length and (lone_text or row[0].startswith("#"))
 
 
-def _count_titles(rows: Rows) -> int:
-    """The leading rows that fill no more than half of the table's columns, or are comments."""
+def _count_titles(records: Sequence[Record], missing: Collection[str]) -> int:
+    """The leading rows that are sparse, are comments, or stand apart from a header below."""
+    lines, rows = zip(*records, strict=True)
     later = rows[min(len(rows) // 2, _MOST_TITLE_ROWS) :]
     length = _commonest([len(row) for row in later])
     filled = _commonest([sum(map(bool, row)) for row in later])
-    for count, row in enumerate(rows[: min(len(rows) - 1, _MOST_TITLE_ROWS)]):
+    for at, row in enumerate(rows[: min(len(rows) - 1, _MOST_TITLE_ROWS)]):
         sparse = 2 * sum(map(bool, row)) <= filled and not (filled == len(row) == 2 and row[1])
-        # Other lines of the wrong length could be a faulty header, unless a header follows.
-        stray = len(row) != length and names_numbers(rows[count + 1], rows[count + 2 :])
-        if not (sparse or stray or _is_remark(row, length)):
-            return count
+        if sparse or _is_remark(row, length):
+            continue
+        below, body = rows[at + 1], rows[at + 2 :]
+        if len(row) != length and names_numbers(below, body):
+            continue
+        set_off = bool(body) and lines[at + 1] - lines[at] > lines[at + 2] - lines[at + 1]
+        if not ((len(row) != length or set_off) and looks_like_names(below, body, missing)):
+            return at
     return 0
 
 
@@ -151,7 +157,7 @@ def _check_is_header(
         if not ends_in_a_name(names, others, missing):
             raise TreegenError(doubt)
         warn(doubt)
-    elif looks_like_names(body[0], body[1:], missing):
+    elif len(names) > 2 and looks_like_names(body[0], body[1:], missing):
         raise TreegenError(
             f"{origin}:{top[-1][0]}: this row looks like a second header: {listed(body[0])}. "
             f"Pass --skip-rows {top[-1][0] - 1} if it is the real one, or --header if it is data. "

@@ -1,5 +1,7 @@
 """Finding a model's features and targets among a table's columns."""
 
+from collections import Counter
+
 from treegen.ir import Model, TreegenError
 from treegen.tables.header import Header, is_name_by_position
 from treegen.tables.messages import counted, listed, shown, warn
@@ -21,8 +23,9 @@ def feature_positions(model: Model, header: Header) -> list[int]:
     positions = [header.find(name) for name in names]
     exact = set(names) & set(header.names)
     respelt = [(name, at) for name, at in zip(names, positions, strict=True) if name not in exact]
+    claims = Counter(positions)
     for name, position in respelt:
-        if positions.count(position) > 1:
+        if claims[position] > 1:
             raise TreegenError(f"{header.place}: there is no column {shown(name)}.")
     if respelt:
         name, position = respelt[0]

@@ -19,15 +19,17 @@ def looks_like_data(row: Sequence[str], body: Rows, missing: Collection[str]) ->
             recurs.append(cell in column)
     if not above_numbers:
         return 2 * sum(recurs) > len(recurs) or sum(recurs) > 1
-    if _counts_columns(above_numbers, body):
+    numerals = list(filter(is_numeral, above_numbers))
+    if not numerals or _counts_columns(numerals, body):
         return False
-    numerals = sum(map(is_numeral, above_numbers))
-    return numerals == len(above_numbers) or (numerals > 0 and 2 * sum(recurs) > len(recurs))
+    return 2 * len(numerals) > len(above_numbers) or 2 * sum(recurs) > len(recurs)
 
 
 def looks_like_names(row: Sequence[str], body: Rows, missing: Collection[str]) -> bool:
     pairs = _cells_with_columns(row, body, missing)
-    return len(pairs) > 2 and all(_stands_out(cell, column) for cell, column in pairs)
+    return len(pairs) > max(1, len(row) / 2) and all(
+        _stands_out(cell, column) for cell, column in pairs
+    )
 
 
 def ends_in_a_name(row: Sequence[str], body: Rows, missing: Collection[str]) -> bool:

@@ -43,6 +43,8 @@ def open_table(source: Any, reading: Reading, expected: Collection[str] = ()) ->
         return
     path = Path(source)
     from_stdin = os.fspath(source) == "-"
+    if from_stdin and sys.stdin is None:
+        raise TreegenError("<stdin>: standard input is closed")
     origin = "<stdin>" if from_stdin else os.fspath(source)
     unpack = _UNPACKERS.get(path.suffix.lower())
     suffix = (path.with_suffix("") if unpack else path).suffix.lower()

@@ -3,6 +3,7 @@
 import re
 from array import array
 from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import partial
 from itertools import chain
 
 from treegen.tables.layout import Record, find_header, ragged
@@ -55,11 +56,7 @@ class TextTable:
     def blocks(self) -> Iterator[Callable[[int], TextCells]]:
         """Each block gives its cells of the column at a position."""
         for lines, cells in self._flat_blocks():
-            yield (
-                lambda at, lines=lines, cells=cells: self._cells(  # type: ignore[misc]
-                    at, cells[at :: self._width], lines
-                )
-            )
+            yield partial(self._cells_of_block, lines, cells)
 
     def whole(self) -> Callable[[int], TextCells]:
         # Joined, a column waits in about the room that it took in the file.
@@ -72,6 +69,9 @@ class TextTable:
         return lambda at: self._cells(
             at, [*chain.from_iterable(part.split("\0") for part in parts[at])], all_lines
         )
+
+    def _cells_of_block(self, lines: list[int], flat: list[str], position: int) -> TextCells:
+        return self._cells(position, flat[position :: self._width], lines)
 
     def _cells(self, position: int, texts: list[str], lines: Sequence[int]) -> TextCells:
         name, notation = self.header.names[position], self._notations[position]

@@ -40,33 +40,34 @@ def read_dataset(
         free = [at for at in range(len(header.names)) if at not in ignored and at != weight_at]
         target_at = _find_target(header, target, free)
         block = table.whole()
-    answer_cells = block(target_at)
-    if not len(answer_cells):
+    target_cells = block(target_at)
+    if not len(target_cells):
         raise TreegenError(f"{table.origin}: the table has no rows")
     task = task or ("classification" if target_at in forced else None)
-    answers = read_answers(answer_cells, task, from_file=is_path(source))
-    known = rows_with_answers(answer_cells, ~_is_missing(answers))
+    answers = read_answers(target_cells, task, from_file=is_path(source))
+    known = _rows_with_answers(target_cells, answers)
     free.remove(target_at)
-    typed = [
-        _feature(name, column, known) for name, column in _columns(header, block, free, forced)
-    ]
+    typed = []
+    for cells in _feature_cells(header, block, free):
+        is_forced = header.find(cells.name) in forced
+        if (column := _feature_column(cells, known, as_categories=is_forced)) is not None:
+            typed.append(_declared(cells.name, column))
     if not typed:
         raise TreegenError(
             f"{table.origin}: there is no column to learn from beside the target "
-            f"{shown(answer_cells.name)}. If the columns ran together, name the --separator."
+            f"{shown(target_cells.name)}. If the columns ran together, name the --separator."
         )
-    outcome, values = _feature(answer_cells.name, answers, known)
-    return Dataset(
-        features=tuple(feature for feature, _ in typed),
-        columns=tuple(column for _, column in typed),
-        target=outcome.name,
-        classes=outcome.categories,
-        answers=np.ascontiguousarray(values, np.int32 if outcome.categories else np.float64),  # type: ignore[arg-type]
-        weights=None if weight_at is None else _weights(block(weight_at), known),
-    )
+    features, columns = zip(*typed, strict=True)
+    answers = _of_rows(answers, known)
+    weights = None if weight_at is None else _weights(block(weight_at), known)
+    if isinstance(answers, Categories):
+        return Dataset(features, columns, target_cells.name, answers.labels, answers.codes, weights)
+    values = np.ascontiguousarray(answers, np.float64)
+    return Dataset(features, columns, target_cells.name, None, values, weights)
 
 
-def rows_with_answers(cells: Cells, known: Bools) -> Bools:
+def _rows_with_answers(cells: Cells, answers: Numbers | Categories) -> Bools:
+    known = ~_is_missing(answers)
     if not known.any():
         raise TreegenError(
             f"{cells.origin}: the target {shown(cells.name)} has no values. "
@@ -93,30 +94,35 @@ def _find_target(header: Header, target: str | None, free: Sequence[int]) -> int
     return header.find(header.names[free[-1]])
 
 
-def _columns(
-    header: Header, block: Block, positions: Sequence[int], forced: set[int]
-) -> Iterator[tuple[str, Numbers | Categories]]:
-    """The features, without the columns that are empty or number the rows."""
+def _feature_cells(header: Header, block: Block, positions: Sequence[int]) -> Iterator[Cells]:
+    """Without the nameless columns that are empty or label the rows."""
     first_named = next((at for at in range(len(header.names)) if at not in header.unnamed), 0)
     for position in positions:
         cells = block(header.find(header.names[position]))  # which refuses a name used twice
-        if position in header.unnamed and not header.is_absent:
-            if not _holds_no_data(cells, may_label_rows=position < first_named):
-                raise _unnamed(header, position)
-            continue
-        if position in forced:
-            column: Numbers | Categories = cells.categories()
-        else:
-            column = cells.infer(flag("categorical", cells.name))
-        if isinstance(cells, TextCells) and _is_missing(column).all():
-            if any(cells.texts) or not header.is_absent:
-                warn(f"{header.place}: left out column {shown(cells.name)}, which has no values")
-            continue
-        if position not in forced:
-            doubt_feature(cells, column, is_first=position == first_named)
-        if isinstance(column, Categories):
-            doubt_spellings(cells, column)
-        yield cells.name, column
+        if header.is_absent or position not in header.unnamed:
+            yield cells
+        elif not _holds_no_data(cells, may_label_rows=position < first_named):
+            raise _unnamed(header, position)
+
+
+def _feature_column(
+    cells: Cells, known: Bools, *, as_categories: bool
+) -> Numbers | Categories | None:
+    """None for a column with no values, whose type cannot be told."""
+    whole = cells.categories() if as_categories else cells.infer(flag("categorical", cells.name))
+    column = _of_rows(whole, known)
+    if isinstance(column, Categories):
+        is_empty = not column.labels
+    else:
+        is_empty = isinstance(cells, TextCells) and bool(np.isnan(column).all())
+    if is_empty:
+        warn(f"{cells.origin}: left out column {shown(cells.name)}, which has no values")
+        return None
+    if not as_categories:
+        doubt_feature(cells, whole)
+    if isinstance(whole, Categories):
+        doubt_spellings(cells, whole)
+    return column
 
 
 def _holds_no_data(cells: Cells, *, may_label_rows: bool) -> bool:
@@ -140,13 +146,16 @@ def _is_missing(column: Numbers | Categories) -> Bools:
     return column.codes < 0 if isinstance(column, Categories) else np.isnan(column)
 
 
-def _feature(name: str, column: Numbers | Categories, known: Bools) -> tuple[Feature, Column]:
-    if not isinstance(column, Categories):
-        return Feature(name), column if known.all() else column[known]
-    column = column if known.all() else column.of_rows(known)
-    if not column.labels:
-        return Feature(name), np.full(len(column.codes), np.nan)
-    return Feature(name, column.labels), column.codes
+def _of_rows(column: Numbers | Categories, rows: Bools) -> Numbers | Categories:
+    if rows.all():
+        return column
+    return column.of_rows(rows) if isinstance(column, Categories) else column[rows]
+
+
+def _declared(name: str, column: Numbers | Categories) -> tuple[Feature, Column]:
+    if isinstance(column, Categories):
+        return Feature(name, column.labels), column.codes
+    return Feature(name), column
 
 
 def _weights(cells: Cells, known: Bools) -> Floats:

@@ -15,7 +15,9 @@ from treegen.tables.frame_table import FrameTable
 from treegen.tables.messages import shown
 from treegen.tables.options import Reading
 
-_TYPE = re.compile(r"""\s(?:(integer)|date(?:\s+(?:"[^"]*"|'[^']*'|[^\s"']+))?)\s*$""", re.I)
+_INTEGER_OR_DATE = re.compile(
+    r"""(@attribute (?:'[^']*'|"[^"]*"|\S+))\s+(integer|date)(\s.*)?""", re.I
+)
 _BEFORE_COMMENT = re.compile(r"""((?:[^'"%]|'(?:\\.|[^'\\])*+'|"(?:\\.|[^"\\])*+")*+)(?<!\w)%""")
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,14}")
 _FAULTS = {
@@ -79,9 +81,9 @@ def _without_comment(line: str) -> str:
 def _declaration(line: str) -> str:
     """The library knows no dates or tabs, and truncates what Weka reads as any number."""
     line = " ".join(line.split(maxsplit=1))
-    if not line.lower().startswith("@attribute"):
-        return line
-    return _TYPE.sub(lambda match: " numeric" if match[1] else " string", line)
+    if match := _INTEGER_OR_DATE.fullmatch(line):
+        return f"{match[1]} {'numeric' if match[2].lower() == 'integer' else 'string'}"
+    return line
 
 
 def _frame(rows: Sequence[Sequence[Any]], kinds: Sequence[Any]) -> pd.DataFrame:
