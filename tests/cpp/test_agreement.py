@@ -43,6 +43,17 @@ def many_features():
     return regression([Cut(1099, 0.5), None, None], tuple(Feature(f"x{n}") for n in range(1100)))
 
 
+def large_tree():
+    """Several arrays of nodes, and several functions."""
+    nodes, waiting = [], [(-1100, 1100)]
+    while waiting:
+        low, high = waiting.pop()
+        middle = (low + high) // 2
+        nodes.append(Cut(0, float(middle)) if low < high else None)
+        waiting += [(middle + 1, high), (low, middle)] if low < high else []
+    return regression(nodes)
+
+
 def rows_for_every_leaf(model):
     """Random rows reach few leaves of a long chain, so these count through it as well."""
     counting = np.arange(-1501.0, 1501.0)[:, None] if len(model.features) == 1 else np.empty((0, 1))
@@ -52,7 +63,8 @@ def rows_for_every_leaf(model):
 
 @pytest.mark.parametrize("style", STYLES)
 def test_hazards(tmp_path, style, warnings_as_errors):
-    makers = HAZARDS | {each.__name__: each for each in (wide_fan, overlapping_fan, many_features)}
+    own = (wide_fan, overlapping_fan, many_features, large_tree)
+    makers = HAZARDS | {each.__name__: each for each in own}
     with_main = ("nasty_names", "integer_labels", "boolean_labels", "one_leaf", "sixty_rules")
     models = {f"{name}.{'cpp' if name in with_main else 'hpp'}": makers[name]() for name in makers}
     check(models, tmp_path, style, "clang++", warnings_as_errors, rows_for_every_leaf)

@@ -46,6 +46,13 @@ def test_random_models(tmp_path_factory, seed):
     check(random_model(seed), tmp_path_factory.mktemp("random"))
 
 
+def test_a_large_tree_is_cut_into_functions(tmp_path):
+    rows = np.random.default_rng(0).normal(size=(1500, 3))
+    model = treegen.train(pd.DataFrame(rows, columns=["a", "b", "y"]))
+    check(model, tmp_path, rows[:, :2])
+    assert "def _tree_from_" in (tmp_path / "m.py").read_text()
+
+
 def at_the_limits():
     """The deepest nesting, a long chain, and the deepest brackets at the end of 190 `elif`s."""
     brackets = Cut(0, 0.0)

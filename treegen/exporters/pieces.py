@@ -1,22 +1,32 @@
-"""A tree as functions of if/else that are shallow enough for any compiler.
+"""A tree as functions of if/else that are small and shallow enough for any compiler.
 
-CPython stops at 100 levels of indentation and clang at 256 braces, and both recurse along a chain
-of `elif`s.
+CPython stops at 100 levels of indentation and clang at 256 braces, both recurse along a chain of
+`elif`s, and an optimiser's time grows faster than a function's length.
 """
 
 from typing import Literal, NamedTuple
+
+import numpy as np
 
 from treegen.ir import Model, Tree
 from treegen.ir.structured import outline
 
 _MAX_NESTING = 32
 _MAX_DEPTH_WITH_ELIF = 200
+_MAX_NODES_OF_A_WHOLE_TREE = 2048
+_NODES_OF_A_PIECE = (32, 512)
 
 
 class Statement(NamedTuple):
     keyword: Literal["if", "elif", "else", "return", "call"]
     indent: int
     node: int  # as in `structured.Line`; for a `call`, the first node of the piece to return from
+
+
+class _Open(NamedTuple):
+    statements: list[Statement]
+    indent: int  # of its first node, in the whole tree
+    end: int  # the first node past it
 
 
 def piece_name(model: Model, tree_number: int, first_node: int) -> str:
@@ -27,17 +37,33 @@ def piece_name(model: Model, tree_number: int, first_node: int) -> str:
 def pieces_of(tree: Tree) -> dict[int, list[Statement]]:
     """The body of each function, by its first node. A piece only calls later ones."""
     # Every branch returns, so `if` does for `elif`, and does not nest in the compiler.
-    flat = len(tree) > 2 * _MAX_DEPTH_WITH_ELIF and tree.depth > _MAX_DEPTH_WITH_ELIF
+    flat = tree.depth > _MAX_DEPTH_WITH_ELIF
+    subtrees = _subtrees_to_set_apart(tree)
     pieces: dict[int, list[Statement]] = {0: []}
-    open_pieces = [pieces[0]]
+    open_pieces = [_Open(pieces[0], 0, len(tree))]
     for keyword, indent, node in outline(tree):
-        level, depth = divmod(indent, _MAX_NESTING)
-        if keyword == "return" and level and not depth:
-            level, depth = level - 1, _MAX_NESTING  # a lone leaf is not worth a function
-        if level == len(open_pieces):
-            open_pieces[-1].append(Statement("call", _MAX_NESTING, node))
-            open_pieces.append(pieces.setdefault(node, []))
-        del open_pieces[level + 1 :]
-        written = "if" if flat and keyword == "elif" else keyword
-        open_pieces[level].append(Statement(written, depth, node))
+        while node >= open_pieces[-1].end:
+            open_pieces.pop()
+        statements, first_indent, _ = open_pieces[-1]
+        depth = indent - first_indent
+        if node in subtrees or (keyword == "if" and depth == _MAX_NESTING):
+            if keyword == "elif":
+                statements.append(Statement("else", depth, node))
+            statements.append(Statement("call", depth + (keyword == "elif"), node))
+            pieces[node] = [Statement("if", 0, node)]
+            open_pieces.append(_Open(pieces[node], indent, int(tree.subtree_end[node])))
+        else:
+            written = "if" if flat and keyword == "elif" else keyword
+            statements.append(Statement(written, depth, node))
     return pieces
+
+
+def _subtrees_to_set_apart(tree: Tree) -> set[int]:
+    """In a large tree, the largest subtrees that have the size of a piece."""
+    if len(tree) <= _MAX_NODES_OF_A_WHOLE_TREE:
+        return set()
+    fewest, most = _NODES_OF_A_PIECE
+    sizes = tree.subtree_end - np.arange(len(tree))
+    too_large = np.flatnonzero(sizes > most)
+    children = np.concatenate([too_large + 1, tree.false_child[too_large]])
+    return set(children[(sizes[children] >= fewest) & (sizes[children] <= most)].tolist())

@@ -9,7 +9,7 @@ from treegen.exporters.cpp.core import Core
 from treegen.exporters.cpp.expressions import Expressions, calls_set_helpers
 from treegen.exporters.cpp.literals import braced, braced_numbers, label_literal, number_type
 from treegen.exporters.cpp.names import inner_identifiers
-from treegen.exporters.pieces import Statement, pieces_of
+from treegen.exporters.pieces import Statement, piece_name, pieces_of
 from treegen.exporters.rendering import render_template
 from treegen.ir import Model, Tree
 from treegen.ir.notation import label_text, name_text
@@ -40,7 +40,7 @@ class _Constant(NamedTuple):
 
 def core(model: Model) -> Core:
     pieces = [pieces_of(tree) for tree in model.trees]
-    function_names = [_function_name(n, node) for n, each in enumerate(pieces) for node in each]
+    function_names = [piece_name(model, n, node) for n, each in enumerate(pieces) for node in each]
     names = inner_identifiers(
         (feature.name for feature in model.features),
         fallback="feature",
@@ -69,7 +69,7 @@ def core(model: Model) -> Core:
         constants=constants,
         has_sets=any(calls_set_helpers(function.body) for function in functions),
         functions=functions,
-        first_scores=[tree.first_score for tree in model.trees],
+        roots={piece_name(model, n, 0): tree.first_score for n, tree in enumerate(model.trees)},
         base=braced([number_literal(value) for value in model.base]),
         divisor=model.divisor,
     )
@@ -96,25 +96,20 @@ def _remark(text: str) -> str:
     return f"  // {comment_text(text)}" if text else ""
 
 
-def _function_name(tree_number: int, node: int) -> str:
-    return f"tree_{tree_number}_from_{node}" if node else f"tree_{tree_number}"
-
-
 def _functions(
     expressions: Expressions, number: int, pieces: dict[int, list[Statement]]
 ) -> Iterator[_Function]:
     """Each piece of a tree, after those that it calls."""
     tree = expressions.model.trees[number]
     texts = _node_texts(expressions, tree)
-    for node in pieces:
-        texts[~node] = _function_name(number, node)
+    names = {node: piece_name(expressions.model, number, node) for node in pieces}
+    parameter = "const Row& x" if len(tree) > 1 else "const Row&"
     for node, statements in reversed(pieces.items()):
-        parameter = "const Row& x" if len(tree) > 1 else "const Row&"
-        body = "\n".join(_lines(statements, texts))
-        yield _Function(texts[~node], tree.leaves.width, parameter, body)
+        body = "\n".join(_lines(statements, texts, names))
+        yield _Function(names[node], tree.leaves.width, parameter, body)
 
 
-def _node_texts(expressions: Expressions, tree: Tree) -> dict[int, str]:
+def _node_texts(expressions: Expressions, tree: Tree) -> list[str]:
     """A split's condition, and what follows a leaf's `return`."""
     model = expressions.model
     remarks = answers_with_evidence(model, tree) if has_class_leaves(model) else leaf_evidence(tree)
@@ -122,13 +117,13 @@ def _node_texts(expressions: Expressions, tree: Tree) -> dict[int, str]:
         f"{{{leaf}, {braced_numbers(scores)}}};{_remark(remarks[leaf])}"
         for leaf, scores in enumerate(tree.leaves.scores.tolist())
     )
-    return {
-        node: next(leaves) if is_leaf else expressions.of(tree.condition(node))
+    return [
+        next(leaves) if is_leaf else expressions.of(tree.condition(node))
         for node, is_leaf in enumerate(tree.is_leaf.tolist())
-    }
+    ]
 
 
-def _lines(statements: list[Statement], texts: dict[int, str]) -> Iterator[str]:
+def _lines(statements: list[Statement], texts: list[str], names: dict[int, str]) -> Iterator[str]:
     depth = 0  # of open braces
     for keyword, indent, node in statements:
         while depth > indent + (keyword in ("elif", "else")):
@@ -138,7 +133,7 @@ def _lines(statements: list[Statement], texts: dict[int, str]) -> Iterator[str]:
         if keyword == "return":
             yield f"{margin}return {texts[node]}"
         elif keyword == "call":
-            yield f"{margin}return {texts[~node]}(x);"
+            yield f"{margin}return {names[node]}(x);"
         else:
             depth = indent + 1
             if keyword == "else":
