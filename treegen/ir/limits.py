@@ -10,6 +10,7 @@ MAX_OUTPUTS = 100_000
 MAX_NESTING = 4_000  # `if` inside `if`; an `elif` chain does not nest
 MAX_CONDITION_DEPTH = 50  # brackets; CPython stops at 200 and clang at 256
 MAX_CONDITION_TESTS = 5_000
+MAX_ONNX_PATH = 10_000  # tests on one path; onnxruntime loads a tree by recursion
 MAX_STATEMENT_CHARACTERS = 1 << 24  # of a .tree file; the longest is a list of categories
 MAX_TABLE_LINE = 1 << 25  # characters
 MAX_TABLE_CELLS = 4_000_000_000  # of a Parquet or ARFF file that is read whole

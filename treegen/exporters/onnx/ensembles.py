@@ -18,13 +18,10 @@ from treegen.exporters.onnx.operators import opset_3_attributes, opset_5_attribu
 from treegen.ir import Compound, Condition, Cut, Member, Model
 from treegen.ir.conditions import Join, fold, terms_of
 from treegen.ir.floats import Floats
-from treegen.ir.limits import check_limit
+from treegen.ir.limits import MAX_ONNX_PATH, check_limit
 from treegen.ir.lowering import PlainTree, lower
 
 Opset = Literal[3, 5]
-
-# onnxruntime loads a tree by recursion, and a much longer path overflows its stack.
-_MAX_PATH = 10_000
 
 
 class LeafWeights(NamedTuple):
@@ -39,7 +36,7 @@ class Ensembles:
         self._lowered = lower(model)
         self._jumps = [short_circuit(model, condition) for condition in self._lowered.derived]
         depth = max(tree.depth for tree in model.trees)
-        check_limit(depth, _MAX_PATH, "the depth of a tree in ONNX")
+        check_limit(depth, MAX_ONNX_PATH, "the depth of a tree in ONNX")
 
     def add(self, role: str, trees: Sequence[LeafWeights], n_targets: int, dtype: DTypeLike) -> str:
         """An operator that adds up these trees' weights: [rows, n_targets]."""
@@ -50,7 +47,7 @@ class Ensembles:
             nodes = plain_nodes(tree)
             splits = np.flatnonzero(tree.column >= first_derived).tolist()
             jumps_at = {node: self._jumps[tree.column[node] - first_derived] for node in splits}
-            if self._opset == 3 and _longest_path(tree, jumps_at) <= _MAX_PATH:
+            if self._opset == 3 and _longest_path(tree, jumps_at) <= MAX_ONNX_PATH:
                 nodes = with_jumps(nodes, jumps_at)
             else:
                 asking += [(nodes[n], derived[tree.column[n] - first_derived]) for n in splits]

@@ -1,0 +1,144 @@
+"""From a graph's outputs back to its raw scores: labels, the link and the scale."""
+
+from dataclasses import replace
+
+import numpy as np
+import onnx
+from google.protobuf.message import DecodeError
+from onnx import TensorProto
+
+from treegen.importers.imported import Head, as_labels, regression
+from treegen.importers.onnx.classifier import read_classifier
+from treegen.importers.onnx.columns import Columns
+from treegen.importers.onnx.graph import TREE_OPERATORS, Graph, Pattern
+from treegen.importers.onnx.operators import class_labels
+from treegen.importers.onnx.runtime import check_against_runtime
+from treegen.importers.onnx.sums import Sum, Sums
+from treegen.ir import Leaves, Model, Tree, TreegenError
+from treegen.ir.links import Link
+
+_AXIS_1 = {"axis": 1}
+_LINKS: list[tuple[Link, Pattern]] = [
+    ("sigmoid", ("Div", 1, ("Add", 1, ("Exp", ("Neg", "z"))))),
+    ("sigmoid", ("Sigmoid", "z")),
+    ("softmax", ("Softmax", _AXIS_1, "z")),
+    ("exp", ("Exp", "z")),
+    ("softplus", ("Add", ("Max", "z", 0), ("Log", ("Add", 1, ("Exp", ("Neg", ("Abs", "z"))))))),
+    ("signed_square", ("Mul", "z", ("Abs", "z"))),
+    ("step", ("Cast", {"to": TensorProto.DOUBLE}, ("Greater", "z", 0))),
+]
+_TWO_CLASSES = ("Concat", _AXIS_1, ("Sub", 1, "second"), "second")
+_BY_LARGEST = ("Gather", "classes", ("ArgMax", {"axis": 1, "keepdims": 0}, "raw"))
+_ABOVE = ("Cast", {"to": TensorProto.INT64}, ("Greater", "raw", "cutoff"))
+_BY_CUTOFF = ("Gather", "classes", ("Squeeze", _ABOVE, [1]))
+
+
+def import_onnx(source: onnx.ModelProto | bytes) -> Model:
+    try:
+        proto = onnx.load_model_from_string(source) if isinstance(source, bytes) else source
+        graph = Graph(proto)
+    except (DecodeError, UnicodeDecodeError):
+        raise TreegenError("this is not an ONNX file, or it is cut short or damaged") from None
+    if not any(node.operator in TREE_OPERATORS for node in graph.nodes):
+        operators = ", ".join(repr(each) for each in sorted({n.operator for n in graph.nodes})[:8])
+        raise TreegenError(f"the graph holds no trees (its operators: {operators or 'none'})")
+    if not proto.opset_import:
+        raise TreegenError("the file names no operator sets: it is cut short or damaged")
+    columns = Columns(graph)
+    sums = Sums(graph, columns)
+    total, head = _read_outputs(graph, sums)
+    if names := graph.names("target_names", len(head.targets)):
+        head = head._replace(targets=tuple(names))
+    holds_shares = head.classes is not None and head.link == "identity" and head.cutoff is None
+    model = Model(
+        features=columns.features(),
+        trees=tuple(
+            _with_class_weights(tree, len(total.base)) if holds_shares else tree
+            for tree in total.trees
+        ),
+        precision=columns.precision(),
+        base=tuple(total.base),
+        average=total.average,
+        **head._asdict(),
+    )
+    if model.n_scores != len(total.base):
+        raise TreegenError(f"the graph has {len(total.base)} score(s), not {model.n_scores}")
+    has_text = any(each.elem_type == TensorProto.STRING for each in graph.inputs.values())
+    if sums.added_by_runtime and not has_text:
+        check_against_runtime(model, proto, graph)
+    return model
+
+
+def _read_outputs(graph: Graph, sums: Sums) -> tuple[Sum, Head]:
+    names = list(graph.outputs)
+    while names[1:] and names[-1].rstrip("_") in ("leaves", "raw"):
+        names.pop()
+    tensors = [graph.outputs[name] for name in names]
+    if len(tensors) == 1:
+        raw, link, scale = _read_link(graph, _unwrapped(graph, tensors[0]))
+        total = sums.read(raw)
+        return total, regression(len(total.base), link, scale)
+    if len(tensors) != 2:
+        raise TreegenError(
+            f"the graph has {len(names)} outputs, and not a value or else a label and probabilities"
+        )
+    label = graph.uncast(tensors[0], TensorProto.INT64)
+    zipped = graph.producer(tensors[1], "ZipMap")
+    probabilities = _unwrapped(graph, zipped.inputs[0] if zipped else tensors[1])
+    if operator := graph.producer(label, "TreeEnsembleClassifier"):
+        if zipped and not np.array_equal(class_labels(zipped), class_labels(operator)):
+            raise graph.refusal(tensors[1])
+        if (label, probabilities) != operator.outputs:
+            raise graph.refusal(probabilities)
+        return read_classifier(operator, sums)
+    return _read_own_classifier(graph, sums, tensors[0], _unwrapped(graph, tensors[1]))
+
+
+def _read_own_classifier(graph: Graph, sums: Sums, label: str, outputs: str) -> tuple[Sum, Head]:
+    picked = graph.match(label, _BY_LARGEST) or graph.match(label, _BY_CUTOFF)
+    if not picked or (classes := graph.constant(picked["classes"], "Oib")).ndim != 1:
+        raise graph.refusal(label)
+    cutoff = None
+    if "cutoff" in picked:
+        pair = graph.match(outputs, _TWO_CLASSES)
+        if not pair:
+            raise graph.refusal(outputs)
+        outputs, cutoff = pair["second"], graph.number(picked["cutoff"])
+    raw, link, scale = _read_link(graph, outputs)
+    if raw != picked["raw"]:
+        raise graph.refusal(raw)
+    return sums.read(raw), Head(("label",), as_labels(classes, "the classes"), link, scale, cutoff)
+
+
+def _unwrapped(graph: Graph, tensor: str) -> str:
+    """An output before its cast to float32, and onnxmltools' multiplication by one."""
+    tensor = graph.uncast(tensor, TensorProto.FLOAT)
+    found = graph.match(tensor, ("Mul", "scores", [1.0])) or graph.match(
+        tensor, ("Mul", "scores", 1)
+    )
+    return found["scores"] if found else tensor
+
+
+def _read_link(graph: Graph, outputs: str) -> tuple[str, Link, float]:
+    """The tensor of the raw scores, the link and the scale."""
+    link: Link = "identity"
+    scaled = outputs
+    for candidate, pattern in _LINKS:
+        if found := graph.match(outputs, pattern):
+            link, scaled = candidate, found["z"]
+    product = ("Mul", "raw", "scale")
+    for sign, pattern in ((1, product), (-1, ("Neg", product))):
+        if found := graph.match(scaled, pattern):
+            return found["raw"], link, sign * graph.number(found["scale"])
+    return scaled, link, 1.0
+
+
+def _with_class_weights(tree: Tree, n_classes: int) -> Tree:
+    """Leaves that hold each class's share read best as class weights, where that changes no bit."""
+    scores = tree.leaves.scores
+    if scores.shape[1] != n_classes or (scores < 0).any() or (scores > 1).any():
+        return tree
+    if not np.all(np.cumsum(scores, axis=1)[:, -1] == 1):
+        return tree
+    leaves = Leaves.of_class_weights(scores, np.count_nonzero(scores, axis=1) == 1)
+    return replace(tree, leaves=leaves)

@@ -1,0 +1,204 @@
+"""The part of a graph that makes the raw scores, as trees and a base."""
+
+from collections import Counter
+from typing import NamedTuple
+
+import numpy as np
+from onnx import TensorProto
+
+from treegen.importers.imported import Indices
+from treegen.importers.onnx.columns import Columns
+from treegen.importers.onnx.graph import Graph, Node
+from treegen.importers.onnx.operators import LEAF, RawTree, count_targets, is_plain_sum, trees_of
+from treegen.importers.onnx.trees import TreeBuilder
+from treegen.ir import Tree, TreegenError, limits
+from treegen.ir.floats import Floats
+from treegen.ir.limits import check_limit
+
+FLOATS = (TensorProto.FLOAT, TensorProto.DOUBLE)
+_REGRESSORS = ("TreeEnsemble", "TreeEnsembleRegressor")
+_AXIS_1 = {"axis": 1}
+_LAST_OF_RUNNING_SUM = ("Gather", _AXIS_1, ("CumSum", "terms", 1), [-1])
+_BASE = ("Expand", "base", ("Concat", {"axis": 0}, ("Shape", {"end": 1}, "rows"), [1, 1]))
+
+
+class Sum(NamedTuple):
+    trees: list[Tree]
+    base: Floats  # one for each score
+    average: bool = False
+
+
+class Sums:
+    def __init__(self, graph: Graph, columns: Columns) -> None:
+        self._graph, self._columns = graph, columns
+        self._read: set[Node] = set()
+        self._cells = 0
+        self.added_by_runtime = False  # in float32, and with the tree operator's own quirks
+
+    def read(self, raw: str) -> Sum:
+        graph = self._graph
+        divided = graph.match(raw, ("Div", "sum", "count"))
+        tensor = divided["sum"] if divided else raw
+        if found := graph.match(tensor, ("Squeeze", "sum", [1])):
+            total = self._of_tables(found["sum"])
+        else:
+            shifted = graph.match(tensor, ("Add", "sum", "base"))
+            total = self._of_regressor(shifted["sum"] if shifted else tensor, bool(divided))
+            if shifted:
+                total = total._replace(base=total.base + self._base(shifted["base"], total.base))
+        if divided:
+            counts = Counter(
+                n for tree in total.trees for n in range(len(total.base))[tree.score_columns]
+            )
+            if total.average or set(counts.values()) != {graph.number(divided["count"])}:
+                raise graph.refusal(raw)
+            return total._replace(average=True)
+        return total
+
+    def of_operator(self, operator: Node, n_scores: int, *, averaged: bool = False) -> list[Tree]:
+        """The trees of an operator whose weights are the scores. With one score, all add to it."""
+        self.added_by_runtime = True
+        raw_trees, builder = self._open(operator)
+        spans = [
+            range(t.target.min(), t.target.max() + 1) if len(t.target) else range(1)
+            for t in raw_trees
+        ]
+        counts = Counter(span.start for span in spans)
+        all_wide = averaged and [counts[n] for n in range(n_scores)] != [counts[0]] * n_scores
+        all_wide |= averaged and any(len(span) > 1 for span in spans)
+        trees = []
+        for tree, span in zip(raw_trees, spans, strict=True):
+            targets = range(n_scores) if n_scores > 1 and (all_wide or len(span) > 1) else span
+            self._count_cells(len(tree.mode) * len(targets) // 2)
+            scores = tree.weights(targets)[tree.mode == LEAF]
+            trees.append(builder.build(tree, scores, targets.start if n_scores > 1 else 0))
+        return trees
+
+    def _open(self, operator: Node) -> tuple[list[RawTree], TreeBuilder]:
+        if operator in self._read:
+            raise TreegenError(f"{operator} is added to the scores more than once")
+        self._read.add(operator)
+        trees = trees_of(operator)
+        return trees, TreeBuilder(self._columns, self._columns.read_by(operator, trees))
+
+    def _count_cells(self, cells: int) -> None:
+        self._cells += cells
+        check_limit(self._cells, limits.MAX_LEAF_SCORES, "the number of leaf scores")
+
+    def _base(self, tensor: str, like: Floats) -> Floats:
+        base = self._graph.constant(tensor, "f")
+        if base.shape != like.shape:
+            raise self._graph.refusal(tensor)
+        return base.astype(np.float64)
+
+    def _of_regressor(self, tensor: str, averaged: bool) -> Sum:
+        tensor = self._graph.uncast(tensor, *FLOATS)
+        operator = self._graph.producer(tensor, *_REGRESSORS)
+        if operator is None:
+            raise self._graph.refusal(tensor)
+        aggregate = str(operator.attributes.get("aggregate_function", "SUM"))
+        transform = str(operator.attributes.get("post_transform", "NONE"))
+        if aggregate not in ("SUM", "1", "AVERAGE", "0"):
+            raise TreegenError(f"{operator}: aggregate_function {aggregate!r} is not supported")
+        n_scores, average = count_targets(operator), aggregate in ("AVERAGE", "0")
+        is_ignored = (transform, n_scores) == ("LOGISTIC", 1)  # by onnxruntime
+        if transform not in ("NONE", "0") and not is_ignored:
+            raise TreegenError(f"{operator}: post_transform {transform!r} is not supported")
+        trees = self.of_operator(operator, n_scores, averaged=averaged or average)
+        return Sum(trees, base_values(operator, n_scores), average)
+
+    def _of_tables(self, total: str) -> Sum:
+        """treegen's exact form: blocks of trees whose leaf numbers pick scores from tables."""
+        graph = self._graph
+        blocks: list[tuple[str, bool]] = []  # the last first, and whether its rounds are summed
+        earlier: str | None = total
+        while earlier and not graph.match(earlier, _BASE):
+            summed = graph.match(earlier, _LAST_OF_RUNNING_SUM)
+            terms = summed["terms"] if summed else earlier
+            joined = graph.match(terms, ("Concat", _AXIS_1, "earlier", "terms")) if summed else None
+            blocks.append((joined["terms"] if joined else terms, bool(summed)))
+            earlier = joined["earlier"] if joined else None
+        read = [self._of_block(terms, summed) for terms, summed in reversed(blocks)]
+        if len({n_scores for _, n_scores in read}) != 1:
+            raise graph.refusal(total)
+        base = np.zeros(read[0][1])
+        if earlier and (found := graph.match(earlier, _BASE)):
+            base = self._base(found["base"], base)
+        return Sum([tree for trees, _ in read for tree in trees], base)
+
+    def _of_block(self, terms: str, summed: bool) -> tuple[list[Tree], int]:
+        graph = self._graph
+        found = graph.match(terms, ("Gather", "table", "rows"))
+        if not found:
+            raise graph.refusal(terms)
+        table = graph.constant(found["table"], "f")
+        shifted = graph.match(found["rows"], ("Add", "leaves", "starts"))
+        operator, places = self._places_of(shifted["leaves"] if shifted else found["rows"])
+        starts = graph.constant(shifted["starts"], "i") if shifted else np.zeros_like(places)
+        raw_trees, builder = self._open(operator)
+        if (
+            (table.ndim + places.ndim, table.dtype, starts.shape) != (3, np.float64, places.shape)
+            or not (table.size and table.ndim and places.ndim)
+            or (len(places) != 1 and not summed)
+            or [set(tree.target.tolist()) for tree in raw_trees]
+            != [{n} for n in range(count_targets(operator))]
+        ):
+            raise graph.refusal(terms)
+        n_scores = (table if table.ndim == 2 else places).shape[1]
+        places, starts = places.reshape(len(places), -1), starts.reshape(len(places), -1)
+        # The trees must stand in order, and an empty place (-1) must find only zeros.
+        last, padding = len(raw_trees) - 1, np.unique(starts[places == -1])
+        if (
+            sorted(places[places != -1].tolist()) != list(range(last + 1))
+            or not all(np.all(np.diff(column[column != -1]) > 0) for column in places.T)
+            or len(padding) > 1
+            or any(_scores_of(raw_trees[last], last, table, start).any() for start in padding)
+        ):
+            raise graph.refusal(terms)
+        trees = []
+        for number, row, score in sorted(
+            (places[at], *at) for at in zip(*np.nonzero(places != -1), strict=True)
+        ):
+            tree = raw_trees[number]
+            self._count_cells(len(tree.mode) * table[0].size // 2)
+            scores = _scores_of(tree, number, table, starts[row, score])
+            trees.append(builder.build(tree, scores, score))
+        return trees, n_scores
+
+    def _places_of(self, leaves: str) -> tuple[Node, Indices]:
+        """The operator that gives the leaf numbers, and which of its trees stands at each place."""
+        graph = self._graph
+        reshaped = graph.match(leaves, ("Reshape", "leaves", "shape"))
+        gathered = graph.match(leaves, ("Gather", _AXIS_1, "leaves", "places"))
+        arranged = reshaped or gathered
+        numbers = graph.uncast(arranged["leaves"] if arranged else leaves, TensorProto.INT32)
+        operator = graph.producer(numbers, *_REGRESSORS)
+        if operator is None or not is_plain_sum(operator):
+            raise graph.refusal(numbers)
+        if gathered:
+            return operator, graph.constant(gathered["places"], "i")
+        places = np.arange(count_targets(operator))
+        if reshaped:
+            shape = graph.constant(reshaped["shape"], "i").ravel().tolist()
+            if (
+                len(shape) != 3
+                or (shape[0], shape[1] * shape[2]) != (0, len(places))
+                or shape[1] < 0
+            ):
+                raise graph.refusal(leaves)
+            places = places.reshape(shape[1:])
+        return operator, places
+
+
+def base_values(operator: Node, n_scores: int) -> Floats:
+    if not len(operator.array("base_values", "f")):
+        return np.zeros(n_scores)
+    return operator.array("base_values", "f", n_scores).astype(np.float64)
+
+
+def _scores_of(tree: RawTree, target: int, table: Floats, start: int) -> Floats:
+    numbers = tree.weights(range(target, target + 1))[tree.mode == LEAF, 0]
+    rows = numbers + start
+    if not ((rows >= 0) & (rows < len(table)) & (numbers == numbers.round())).all():
+        raise TreegenError("a leaf's number is out of range for the table of scores")
+    return table[rows.astype(np.intp)]
