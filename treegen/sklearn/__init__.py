@@ -1,0 +1,15 @@
+"""treegen's learners as scikit-learn estimators. A fitted one holds its tree as `model_`."""
+
+from importlib.util import find_spec
+
+if find_spec("sklearn") is None:
+    raise ImportError("treegen.sklearn needs scikit-learn: pip install 'treegen-ml[sklearn]'")
+
+from treegen.sklearn.estimators import C45Classifier, CARTClassifier, CARTRegressor, ID3Classifier
+
+__all__ = ["C45Classifier", "CARTClassifier", "CARTRegressor", "ID3Classifier"]
+
+if find_spec("skl2onnx") is not None:
+    from treegen.sklearn.onnx import register
+
+    register([ID3Classifier, C45Classifier, CARTClassifier, CARTRegressor])

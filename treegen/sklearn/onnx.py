@@ -1,0 +1,110 @@
+"""Teaches skl2onnx our estimators, by splicing the graph of treegen's own exporter into its own."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import onnx
+from onnx import TensorProto, helper
+from skl2onnx import update_registered_converter
+from skl2onnx.common.data_types import (
+    DoubleTensorType,
+    FloatTensorType,
+    Int64TensorType,
+    StringTensorType,
+)
+from sklearn.base import is_classifier
+
+from treegen.ir import Model, TreegenError
+from treegen.ir.features import kind_of
+
+_CLASSIFIER_OPTIONS = {
+    "zipmap": [True, False, "columns"],
+    "nocl": [True, False],
+    "output_class_labels": [False, True],
+    "raw_scores": [True, False],
+}
+
+
+def register(estimator_types: Iterable[type]) -> None:
+    for kind in estimator_types:
+        options = _CLASSIFIER_OPTIONS if is_classifier(kind()) else None
+        alias = f"Treegen{kind.__name__}"
+        update_registered_converter(kind, alias, _declare_outputs, _convert, options=options)
+
+
+def _declare_outputs(operator: Any) -> None:
+    model, n_rows = operator.raw_operator.model_, operator.inputs[0].get_first_dimension()
+    is_wide = isinstance(operator.inputs[0].type, DoubleTensorType)
+    operator.outputs[-1].type = (DoubleTensorType if is_wide else FloatTensorType)(
+        [n_rows, model.n_outputs]
+    )
+    if model.classes is not None:
+        is_text = kind_of(model.classes) == "text"
+        operator.outputs[0].type = (StringTensorType if is_text else Int64TensorType)([n_rows])
+
+
+def _convert(scope: Any, operator: Any, container: Any) -> None:
+    """skl2onnx insists on these three names."""
+    from treegen.exporters.onnx.graph import build_model
+
+    model = operator.raw_operator.model_
+    proto = build_model(model, name="tree", input_type="float64")
+    graph = onnx.compose.add_prefix(proto, scope.get_unique_operator_name("treegen") + "_").graph
+    _feed(graph, model, operator.inputs, scope, container)
+    for tensor in graph.initializer:
+        is_text = tensor.data_type == TensorProto.STRING  # which it cannot copy from a tensor
+        content = list(tensor.string_data) if is_text else tensor
+        container.add_initializer(tensor.name, tensor.data_type, list(tensor.dims), content)
+    for node in graph.node:
+        attributes = {each.name: helper.get_attribute_value(each) for each in node.attribute}
+        container.add_node(
+            node.op_type,
+            list(node.input),
+            list(node.output),
+            op_domain=node.domain,
+            op_version=3 if node.domain else None,
+            name=scope.get_unique_operator_name(node.op_type),
+            **attributes,
+        )
+    for ours, theirs in zip(graph.output, operator.outputs, strict=True):
+        element_type = theirs.type.to_onnx_type().tensor_type.elem_type
+        _add(scope, container, "Cast", [ours.name], theirs.full_name, to=element_type)
+
+
+def _feed(graph: onnx.GraphProto, model: Model, given: Any, scope: Any, container: Any) -> None:
+    """Connect the tensors that skl2onnx gives, whose columns in order are the features."""
+    columns = [(each, at) for each in given for at in range(_width(each, model, given))]
+    if len(columns) != len(model.features):
+        raise TreegenError(f"the tree has {len(model.features)} features, not {len(columns)}")
+    for feature, (tensor, _) in zip(model.features, columns, strict=True):
+        if isinstance(tensor.type, StringTensorType) != (feature.kind == "text"):
+            raise TreegenError(
+                f"the feature {feature.name!r} is {feature.kind}, but its ONNX input is a "
+                f"{type(tensor.type).__name__}: text, and only text, needs a StringTensorType"
+            )
+    if all(feature.categories is None for feature in model.features):
+        parts = [
+            _add(scope, container, "Cast", [each.full_name], to=TensorProto.DOUBLE)
+            for each in given
+        ]
+        _add(scope, container, "Concat", parts, graph.input[0].name, axis=1)
+        return
+    for wanted, (tensor, position) in zip(graph.input, columns, strict=True):
+        index = scope.get_unique_variable_name("column")
+        container.add_initializer(index, TensorProto.INT64, [1], [position])
+        column = _add(scope, container, "Gather", [tensor.full_name, index], axis=1)
+        _add(scope, container, "Cast", [column], wanted.name, to=wanted.type.tensor_type.elem_type)
+
+
+def _width(tensor: Any, model: Model, given: Any) -> int:
+    return int(tensor.type.shape[-1] or (len(model.features) if len(given) == 1 else 1))
+
+
+def _add(
+    scope: Any, container: Any, kind: str, inputs: list[str], output: str = "", **attributes: Any
+) -> str:
+    output = output or scope.get_unique_variable_name(kind.lower())
+    container.add_node(
+        kind, inputs, output, name=scope.get_unique_operator_name(kind), **attributes
+    )
+    return output
