@@ -138,7 +138,7 @@ def _write_bins(binary: _Binary, draft: Draft, node: int, edges: Edges) -> None:
     links = []
     for branch, child in enumerate(children[:-1]):
         if branch + 1 < len(bins):
-            edge = (bins[branch] + bins[branch + 1] - 1) // 2
+            edge = (bins[branch] + bins[branch + 1]) // 2
             cut = edges.low[edge], edges.threshold[edge], edges.high[edge]
         else:  # only the branch for missing values is left
             cut = np.inf, np.inf, np.nan

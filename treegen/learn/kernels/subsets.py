@@ -29,7 +29,7 @@ _MOST_POLISHING_ROUNDS = 8
 
 # The table's columns. _ORDER lists the groups by a mean. There is a sum for each class that the
 # node has, or one for a regression.
-_IN_PART, _BEST_IN_PART, _MEAN, _ORDER, _COUNT, _WEIGHT, _SUMS = range(7)
+_IN_PART, _WANTED, _BEST_IN_PART, _MEAN, _ORDER, _COUNT, _WEIGHT, _SUMS = range(8)
 _WHOLE, _PART = -2, -1
 
 
@@ -128,10 +128,15 @@ def _best_gain(table: Floats, width: int, rules: Rules, slack: float) -> float:
         # With two classes or a regression, the best subset is a prefix of the groups ordered by
         # their mean. With more classes, order them by the share of each common class in turn.
         for column in range(_SUMS, width if n_slots > 2 else _SUMS + 1):
-            if _count_commoner(whole, width, column) < _MOST_ORDERINGS:
-                best = _try_prefixes(table, width, column, rules, best, slack)
-        if n_slots > 2:
-            best = _polish(table, width, rules, best, slack)
+            if _count_commoner(whole, width, column) >= _MOST_ORDERINGS:
+                continue
+            score = _try_prefixes(table, width, column, rules, slack)
+            if n_slots > 2:
+                score = _polish(table, width, rules, score, slack)
+            if score > best + slack:
+                best = score
+                for group in range(n_groups):
+                    table[group, _BEST_IN_PART] = table[group, _WANTED]
     return best - purity(terms, whole[_WEIGHT], rules)
 
 
@@ -160,10 +165,9 @@ def _try_every_subset(table: Floats, width: int, rules: Rules, slack: float) -> 
 
 
 @inlined
-def _try_prefixes(
-    table: Floats, width: int, column: int, rules: Rules, best: float, slack: float
-) -> float:
-    n_groups, best_length = len(table) - 2, 0
+def _try_prefixes(table: Floats, width: int, column: int, rules: Rules, slack: float) -> float:
+    """Mark the best as _WANTED."""
+    n_groups, best, best_length = len(table) - 2, -math.inf, 0
     _clear(table[_PART], width)
     for group in range(n_groups):
         table[group, _MEAN] = table[group, column] / table[group, _WEIGHT]
@@ -173,23 +177,22 @@ def _try_prefixes(
         score = _move(table, width, int(table[rank, _ORDER]), rules)
         if score > best + slack:
             best, best_length = score, rank + 1
-    if best_length:
-        for rank in range(n_groups):
-            table[int(table[rank, _ORDER]), _BEST_IN_PART] = rank < best_length
+    for rank in range(n_groups):
+        table[int(table[rank, _ORDER]), _WANTED] = rank < best_length
     return best
 
 
 @inlined
 def _polish(table: Floats, width: int, rules: Rules, best: float, slack: float) -> float:
-    """Move single groups across for as long as that helps. The first round returns to the best."""
+    """Move single groups across for as long as that helps. Round 0 only moves to _WANTED."""
     for round_number in range(_MOST_POLISHING_ROUNDS + 1):
         before = best
         for group in range(len(table) - 2):
             must_try = round_number > 0
-            while must_try or table[group, _IN_PART] != table[group, _BEST_IN_PART]:
+            while must_try or table[group, _IN_PART] != table[group, _WANTED]:
                 score = _move(table, width, group, rules)
                 if must_try and score > best + slack:
-                    best, table[group, _BEST_IN_PART] = score, table[group, _IN_PART]
+                    best, table[group, _WANTED] = score, table[group, _IN_PART]
                 must_try = False
         if round_number and best == before:
             break
