@@ -95,8 +95,19 @@ def write_outputs(
     write_files({path: each.content for path, each in rendered.items()})
     for path, each in rendered.items():
         click.echo(f"wrote {path}")
-        for note in each.notes:
+        for note in (*each.notes, *_notes_on_rows(model, path, options, rows)):
             click.echo(f"  {note}")
+
+
+def _notes_on_rows(
+    model: Model, path: Path, options: Mapping[str, Any], rows: Floats | None
+) -> list[str]:
+    from treegen.exporters.c99.changes import notes_on_rows
+
+    if rows is None or path.suffix.lower() != ".h":
+        return []
+    chosen = {option: options.get(option) for option in ("input_type", "scores")}
+    return notes_on_rows(model, rows, **chosen)
 
 
 def _verify_drafts(model: Model, rendered: Mapping[Path, "Rendered"], rows: Floats | None) -> None:

@@ -41,6 +41,21 @@ class Graph(NamedTuple):
         return sum(depths[root] for root in self.roots)
 
 
+class Questions(NamedTuple):
+    """What all the streams of a header ask. Operands number the thresholds, then the sets."""
+
+    thresholds: list[float]
+    sets: list[tuple[float, ...]]
+    operand_numbers: dict[Operand, int]
+    feature_bits: int
+    operand_bits: int
+    has_missing: bool
+
+    @property
+    def split_bits(self) -> int:
+        return 1 + self.feature_bits + self.operand_bits + 1
+
+
 def build_graph(
     model: Model, lowered: Lowered, inputs: InputType, leaf_values: Sequence[Ints]
 ) -> Graph:
@@ -48,6 +63,22 @@ def build_graph(
     builder = _Builder(model, lowered.derived, inputs)
     roots = [builder.tree(*each) for each in zip(lowered.trees, leaf_values, strict=True)]
     return Graph(list(builder.numbers), roots)
+
+
+def collect_questions(graphs: Sequence[Graph], *, has_missing: bool) -> Questions:
+    splits = [node for graph in graphs for node in graph.nodes if isinstance(node, Split)]
+    operands = {split.operand for split in splits}
+    thresholds = sorted(each for each in operands if isinstance(each, float))
+    sets = sorted(each for each in operands if isinstance(each, tuple))
+    ordered: list[Operand] = [*thresholds, *sets]
+    return Questions(
+        thresholds,
+        sets,
+        {operand: number for number, operand in enumerate(ordered)},
+        feature_bits=max((split.feature for split in splits), default=0).bit_length(),
+        operand_bits=max(len(ordered) - 1, 0).bit_length(),
+        has_missing=has_missing,
+    )
 
 
 @dataclass

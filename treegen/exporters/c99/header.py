@@ -103,11 +103,10 @@ def _scoring_values(plan: Plan) -> dict[str, Any]:
         "cutoff": None if model.cutoff is None else number_literal(model.cutoff),
     }
     if points := scoring.points:
-        values["point"] = number_literal(float(1 / points.per_one))
+        values["point"] = number_literal(points.worth)
         values["points_cutoff"] = points.cutoff
-        signs = [-1, 1] if points.cutoff is None else [1]
         if scoring.method == "lead":
-            values["first_lead"] = int(np.dot(signs, points.base)) - (points.cutoff or 0)
+            values["first_lead"] = int(np.dot(points.signs, points.base)) - (points.cutoff or 0)
     return values
 
 

@@ -3,11 +3,11 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from treegen.exporters.c99.packing import Field
+from treegen.exporters.c99.bits import Field, Widths, best_widths, flagged
+from treegen.exporters.c99.records import LeafCodes
 from treegen.ir import Model
-from treegen.ir.floats import Ints
+from treegen.ir.floats import Floats, Ints
 
 Entries = tuple[tuple[int, float], ...]  # (score, amount), by ascending score
 
@@ -20,7 +20,7 @@ class Distinct(NamedTuple):
     numbers: list[Ints]  # by tree and leaf: its place in `leaves`
 
 
-def distinct_leaves(tables: list[NDArray[np.float64]], first_scores: list[int]) -> Distinct:
+def distinct_leaves(tables: list[Floats], first_scores: list[int]) -> Distinct:
     """Number the distinct rows of the trees' tables, each of [leaves, width]."""
     places: dict[Entries, int] = {}
     numbers = []
@@ -38,26 +38,32 @@ def _entries(row: list[float], first_score: int) -> Entries:
 class Counts(NamedTuple):
     """Leaves whose scores are whole counts divided by their total, as a forest's are.
 
-    A leaf of one class is that class's number. Any other is a list of fields: the total, then
-    a class and its count for each class that it has. The largest count comes last and is written
-    as 0, for "the rest". A count is a bit that says whether it is long, and then its digits.
+    A leaf of one class has that class as its value. The values after the classes mark a leaf of
+    several, and give the width of its total, which follows. Then come a class and its count for
+    each class that it has. The largest count is the last, and is written as 0 for "the rest".
     """
 
     numbers: list[Ints]  # by tree and leaf: a class, or a key of `mixed`
     mixed: dict[int, list[tuple[int, int]]]  # (class, count), the largest count last
-    total_bits: int
-    class_bits: int
-    short_bits: int
-    long_bits: int
+    n_classes: int
+    total_widths: range
+    count_widths: Widths
 
-    def fields(self, leaf: int) -> list[Field]:
-        *others, (largest, _) = entries = self.mixed[leaf]
-        fields = [(sum(count for _, count in entries), self.total_bits)]
-        for position, count in [*others, (largest, 0)]:
-            is_long = count.bit_length() > self.short_bits
-            fields += (position, self.class_bits), (is_long, 1)
-            fields.append((count, self.long_bits if is_long else self.short_bits))
-        return fields
+    @property
+    def class_bits(self) -> int:
+        return (self.n_classes - 1).bit_length()
+
+    def codes(self) -> LeafCodes:
+        long_leaves = {leaf: self._code(entries) for leaf, entries in self.mixed.items()}
+        return LeafCodes(self.n_classes + len(self.total_widths), long_leaves)
+
+    def _code(self, entries: list[tuple[int, int]]) -> tuple[int, list[Field]]:
+        total = sum(count for _, count in entries)
+        width = max(total.bit_length(), self.total_widths.start)
+        fields = [(total, width)]
+        for position, count in _as_written(entries):
+            fields += (position, self.class_bits), *flagged(count, self.count_widths)
+        return self.n_classes + self.total_widths.index(width), fields
 
 
 def find_counts(model: Model) -> Counts | None:
@@ -67,33 +73,31 @@ def find_counts(model: Model) -> Counts | None:
     if len(whole) < len(tables) or any(model.base) or len(tables) > _MAX_TOTAL:
         return None
     distinct = distinct_leaves(whole, [0] * len(whole))
-    mixed = {
-        model.n_scores + number: sorted(((at, int(n)) for at, n in leaf), key=lambda each: each[1])
-        for number, leaf in enumerate(distinct.leaves)
-        if len(leaf) > 1
-    }
+    n_classes = model.n_scores
+    keys, mixed = [], {}
+    for key, leaf in enumerate(distinct.leaves, n_classes):
+        keys.append(key if len(leaf) > 1 else leaf[0][0])
+        if len(leaf) > 1:
+            mixed[key] = sorted(((at, int(count)) for at, count in leaf), key=lambda each: each[1])
     if not mixed:
         return None
-    keys = np.arange(len(distinct.leaves), dtype=np.int32) + model.n_scores
-    for number, leaf in enumerate(distinct.leaves):
-        if len(leaf) == 1:
-            keys[number] = leaf[0][0]
-    written = [count for leaf in mixed.values() for _, count in [*leaf[:-1], (0, 0)]]
-    widths = np.array([count.bit_length() for count in written])
-    long_bits = int(widths.max())
+    widest = max(sum(count for _, count in leaf) for leaf in mixed.values()).bit_length()
+    spare_values = 2 ** n_classes.bit_length() - n_classes - 1  # one is kept for a jump
+    key_of = np.array(keys, np.int32)
     return Counts(
-        [keys[numbers] for numbers in distinct.numbers],
+        [key_of[numbers] for numbers in distinct.numbers],
         mixed,
-        total_bits=max(sum(count for _, count in leaf) for leaf in mixed.values()).bit_length(),
-        class_bits=(model.n_scores - 1).bit_length(),
-        short_bits=min(
-            range(long_bits + 1), key=lambda short: np.where(widths > short, long_bits, short).sum()
-        ),
-        long_bits=long_bits,
+        n_classes,
+        range(max(widest - max(spare_values, 1), 1) + 1, widest + 1),
+        best_widths([count for leaf in mixed.values() for _, count in _as_written(leaf)]),
     )
 
 
-def _whole_counts(weights: NDArray[np.float64] | None) -> NDArray[np.float64] | None:
+def _as_written(entries: list[tuple[int, int]]) -> list[tuple[int, int]]:
+    return [*entries[:-1], (entries[-1][0], 0)]
+
+
+def _whole_counts(weights: Floats | None) -> Floats | None:
     """The weights in lowest terms. Division rounds once, so the shares stay the same."""
     if weights is None:
         return None

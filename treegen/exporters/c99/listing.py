@@ -5,8 +5,9 @@ from collections.abc import Callable
 from treegen.exporters.c99.arrays import byte_literal, wrapped
 from treegen.exporters.c99.graph import Split
 from treegen.exporters.c99.leaves import Counts
-from treegen.exporters.c99.packing import Record, Stream
+from treegen.exporters.c99.packing import Stream
 from treegen.exporters.c99.plan import Plan
+from treegen.exporters.c99.records import Record
 from treegen.exporters.c_syntax import comment_text
 from treegen.ir import Member
 from treegen.ir.floats import format_number
@@ -45,7 +46,7 @@ def _record_text(
     plan: Plan, stream: Stream, record: Record, leaf_text: Callable[[int], str]
 ) -> str:
     node = stream.graph.nodes[record.node]
-    if record.kind == "jump":
+    if record.is_jump:
         return f"as at {stream.positions[record.target]}"
     if isinstance(node, Split):
         return f"if {_question_text(plan, node, inverted=record.inverted)}:"

@@ -7,7 +7,7 @@ from treegen.exporters.identifiers import make_identifiers
 from treegen.ir import Label, Model
 from treegen.ir.notation import label_text, name_text
 
-# The header's own macros. Those of a model's names all start with one of the four words below.
+# The one macro of the header's own that a feature, category, class or target could also spell.
 _OWN_MACROS = ("CLASS_NAME_SIZE",)
 
 
@@ -50,7 +50,7 @@ def constant_groups(model: Model, macro: str) -> list[Group]:
                 for n, category in enumerate(feature.categories)
             ]
     if model.classes is not None:
-        wanted[f"The classes of {name_text(model.targets[0])}, by position."] = [
+        wanted["The classes, by position."] = [
             (_word(label, "CLASS", n), n, label_text(label))
             for n, label in enumerate(model.classes)
         ]
@@ -74,7 +74,7 @@ def constant_groups(model: Model, macro: str) -> list[Group]:
 
 def _word(name: Label, kind: str, position: int) -> str:
     """Such as FEATURE_PETAL_WIDTH, CLASS_MINUS_1, or CLASS_2 for a name with no Latin letter."""
-    text = str(name) if isinstance(name, str) else str(name).replace("-", "minus_")
+    text = name if isinstance(name, str) else str(name).replace("-", "minus_")
     [word] = make_identifiers([f"{kind}_{text}"], fallback=kind)
     return f"{kind}_{position}" if word == kind else word.upper()
 

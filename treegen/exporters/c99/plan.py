@@ -5,10 +5,10 @@ from typing import Literal
 
 import numpy as np
 
-from treegen.exporters.c99.graph import build_graph, check_categories
+from treegen.exporters.c99.graph import Questions, build_graph, check_categories, collect_questions
 from treegen.exporters.c99.inputs import InputType
 from treegen.exporters.c99.leaves import Counts, Distinct, distinct_leaves, find_counts
-from treegen.exporters.c99.packing import Questions, Stream, collect_questions, pack
+from treegen.exporters.c99.packing import Stream, pack
 from treegen.exporters.c99.points import (
     FINE_BITS,
     Bounds,
@@ -18,6 +18,7 @@ from treegen.exporters.c99.points import (
     points_of_counts,
     round_to_points,
 )
+from treegen.exporters.c99.records import LeafCodes
 from treegen.ir import Model, evaluate
 from treegen.ir.floats import Ints
 from treegen.ir.lowering import lower
@@ -29,6 +30,8 @@ from treegen.ir.lowering import lower
 #   counts   points first, and doubles only when the two best classes are too close to tell
 #   doubles  the evaluator's own sums
 Method = Literal["leaf", "lead", "points", "counts", "doubles"]
+
+_WORTH_COUNTING = 32  # leaves; the shares of fewer are smaller than the code that reads counts
 
 
 @dataclass(frozen=True)
@@ -63,18 +66,18 @@ def make_plan(model: Model, inputs: InputType, scoring: Scoring) -> Plan:
     streams = {}
     for name, graph in graphs.items():
         if name == "score" and isinstance(leaves, Counts):
-            fields = {leaf: leaves.fields(leaf) for leaf in leaves.mixed}
-            streams[name] = pack(graph, questions, model.n_scores, fields)
+            codes = leaves.codes()
         else:
-            n_plain = 1 + max(int(each.max()) for each in values[name])
-            streams[name] = pack(graph, questions, n_plain, {})
+            codes = LeafCodes(1 + max(int(each.max()) for each in values[name]), {})
+        streams[name] = pack(graph, questions, codes)
     return Plan(model, inputs, scoring, questions, streams)
 
 
 def choose_scoring(model: Model, *, lossy: bool) -> Scoring:
     one_tree = model.classes is not None and len(model.trees) == 1
     proved = None if one_tree or model.classes is None else exact_points(model, fine=lossy)
-    counts = None if proved else find_counts(model)
+    is_small_tree = one_tree and len(model.trees[0].leaves) < _WORTH_COUNTING
+    counts = None if proved or is_small_tree else find_counts(model)
     points = proved
     if counts:
         points = points_of_counts(model)

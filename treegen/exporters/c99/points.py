@@ -27,6 +27,16 @@ class Points(NamedTuple):
     per_one: Fraction  # points for a raw score of 1
     cutoff: int | None  # the most points that still give the first class
 
+    @property
+    def worth(self) -> float:
+        """One point as a raw score."""
+        return float(1 / self.per_one)
+
+    @property
+    def signs(self) -> list[int]:
+        """By score, in a model of two classes: whether it speaks for the second class."""
+        return [-1, 1] if self.cutoff is None else [1]
+
     def sums(self, model: Model, reached: Ints) -> Floats:
         """The points of rows that reached these leaves: [rows, scores]."""
         sums = np.tile(self.base, (len(reached), 1))

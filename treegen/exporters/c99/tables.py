@@ -8,9 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from treegen.exporters.c99.arrays import Array, Flash, Lookup
+from treegen.exporters.c99.bits import to_bytes
 from treegen.exporters.c99.leaves import Distinct
 from treegen.exporters.c99.listing import MAX_LISTED_RECORDS, listed_lines
-from treegen.exporters.c99.packing import Stream, to_bytes
+from treegen.exporters.c99.packing import Stream
 from treegen.exporters.c99.plan import Plan
 from treegen.exporters.c99.points import Points
 
@@ -32,11 +33,13 @@ class Walk:
         """The field that starts `offset` bits after `at`."""
         if width == 0:
             return "0"
-        if offset + width <= self.window_bits - 7:
-            source = f"node >> {offset}" if offset else "node"
-        else:
-            source = f"{self.prefix}_bits({self.bits.name}, at + {offset})"
-        return f"({self.index_type})({source} & 0x{(1 << width) - 1:x})"
+        return f"({self.index_type})({self.bits_from(offset, width)} & 0x{(1 << width) - 1:x})"
+
+    def bits_from(self, offset: int, width: int) -> str:
+        """At least `width` bits, from `offset` bits after `at`."""
+        if offset + width > self.window_bits - 7:
+            return f"{self.prefix}_bits({self.bits.name}, at + {offset})"
+        return f"node >> {offset}" if offset else "node"
 
 
 class Tables(NamedTuple):
@@ -87,7 +90,8 @@ def _index_ranges(plan: Plan) -> Iterator[int]:
 
 def _widest_field(plan: Plan) -> int:
     fields = [
-        (each.value_bits, each.length_bits, each.address_bits) for each in plan.streams.values()
+        (each.value_bits, each.length_widths.long, each.address_bits)
+        for each in plan.streams.values()
     ]
     return max(plan.questions.operand_bits, *map(max, fields))
 
@@ -151,8 +155,7 @@ def _leaf_lookups(
 
 def _leads(distinct: Distinct, points: Points) -> list[int]:
     """By leaf: the points that it puts the second class ahead."""
-    signs = [-1, 1] if points.cutoff is None else [1]
     return [
-        sum(signs[score] * int(points.of(np.array(amount))) for score, amount in leaf)
+        sum(points.signs[score] * int(points.of(np.array(amount))) for score, amount in leaf)
         for leaf in distinct.leaves
     ]

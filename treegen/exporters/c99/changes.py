@@ -1,0 +1,60 @@
+"""What a header would change on a user's own rows, worked out without a compiler."""
+
+import numpy as np
+
+from treegen.exporters.c99.inputs import InputType, find_input_type
+from treegen.exporters.c99.plan import choose_scoring
+from treegen.ir import Model, evaluate
+from treegen.ir.floats import Floats, format_number
+from treegen.ir.notation import name_text
+
+
+def notes_on_rows(
+    model: Model, rows: Floats, *, input_type: str | None = None, scores: str | None = None
+) -> list[str]:
+    """For the export command: values that the input type cannot hold, and answers that change."""
+    inputs = find_input_type(input_type)
+    notes = _notes_on_inputs(model, rows, inputs)
+    if not notes and scores != "int":
+        return []
+    found = header_answers(model, inputs.nearest(rows), lossy=scores == "int")
+    raw = model.predict_raw(rows)
+    if model.classes is None:
+        furthest = np.abs(found - evaluate.outputs(model, raw)).max(initial=0)
+        return [*notes, f"on your {len(rows):,} rows, no value moves by more than {furthest:.3g}"]
+    changed = np.count_nonzero(found != evaluate.class_positions(model, raw))
+    return [*notes, f"{changed:,} of {len(rows):,} labels change on your data"]
+
+
+def header_answers(model: Model, rows: Floats, *, lossy: bool) -> np.ndarray:
+    """What `predict` gives for rows of its input type: class positions, or [rows, values]."""
+    scoring = choose_scoring(model, lossy=lossy)
+    reached = model.apply(rows)
+    points = scoring.points if lossy else None
+    if model.classes is None:
+        if points:
+            return evaluate.outputs(model, points.sums(model, reached) * points.worth)
+        return evaluate.outputs(model, evaluate.raw_scores(model, reached))
+    if points and not scoring.exact_labels:
+        return points.class_positions(points.sums(model, reached))
+    return evaluate.class_positions(model, evaluate.raw_scores(model, reached))
+
+
+def _notes_on_inputs(model: Model, rows: Floats, inputs: InputType) -> list[str]:
+    if inputs.precision:
+        return []
+    used = list(model.used_features)
+    unfit = np.argwhere(~inputs.holds(rows[:, used]))
+    if not len(unfit):
+        return []
+    row, feature = unfit[0, 0], used[unfit[0, 1]]
+    value = "missing" if np.isnan(rows[row, feature]) else format_number(rows[row, feature])
+    if model.features[feature].categories and value != "missing":
+        value = "an unseen category"
+    low, high = inputs.limits
+    return [
+        f"your data does not fit {inputs.name}: {len(unfit):,} values are not whole numbers from "
+        f"{low} to {high} (in row {row + 1}, {name_text(model.features[feature].name)} is {value})",
+        "they count here as the nearest that fits, or 0 if missing; "
+        "scale the data to whole numbers before training",
+    ]
