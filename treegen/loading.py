@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from treegen.dsl.source import is_text_format
 from treegen.files import PathLike
 from treegen.ir import Model
 
@@ -19,7 +20,3 @@ def load(path: PathLike) -> Model:
 
 def as_model(model: Model | PathLike) -> Model:
     return model if isinstance(model, Model) else load(model)
-
-
-def is_text_format(path: PathLike) -> bool:
-    return Path(path).suffix.lower() == ".tree"

@@ -1,6 +1,8 @@
 """Damaged text gives a valid model or a located error, and never anything else."""
 
+import json
 import random
+from pathlib import Path
 
 import pytest
 
@@ -37,3 +39,9 @@ def test_damage_to_any_one_line(path):
             verdicts.add(read_or_refuse(b"".join([*lines[:at], new, *lines[at + 1 :]])))
         verdicts.add(read_or_refuse(b"".join(lines[:at])))
     assert verdicts == {True, False}
+
+
+def test_what_the_fuzzer_made():
+    """From runs of fuzz.py: the shortest text for each kind of error, and some valid ones."""
+    for is_valid, text in json.loads(Path(__file__).with_name("fuzzed.json").read_text()):
+        assert read_or_refuse(text.encode(errors="surrogateescape")) == is_valid, text

@@ -5,8 +5,8 @@ import pytest
 from support.hazards import chain, regression, stump
 from support.texts import HEADER, tree_text
 from treegen import TreegenError
+from treegen.dsl import writer
 from treegen.dsl.reader import parse_model, read_model
-from treegen.exporters import text as writer
 from treegen.ir import Cut, Feature, Member, limits
 
 LEAF = 'return "no"'
@@ -35,7 +35,7 @@ def test_what_is_at_a_limit_loads():
         " or ".join(["x > 1 or x is missing"] * limits.MAX_CONDITION_TESTS),
     ):
         model = parse_model(rule(condition))
-        assert parse_model(writer.render(model).content.decode()) == model
+        assert parse_model(writer.write(model).decode()) == model
 
 
 @pytest.mark.parametrize(
@@ -64,15 +64,15 @@ def test_a_small_file_cannot_ask_for_a_huge_table_of_leaves():
 def test_the_writer_refuses_what_the_reader_would(monkeypatch):
     long_name = "a" * limits.MAX_STATEMENT_CHARACTERS
     with pytest.raises(TreegenError, match="one statement"):
-        writer.render(stump(Cut(0, 0.0), features=(Feature("x"), Feature("c", (long_name,)))))
+        writer.write(stump(Cut(0, 0.0), features=(Feature("x"), Feature("c", (long_name,)))))
     monkeypatch.setattr(writer, "MAX_MODEL_FILE_BYTES", 100)
     with pytest.raises(TreegenError, match="size of the text"):
-        writer.render(stump(Member(0, (0,)), features=(Feature("c", ("a",)),)))
+        writer.write(stump(Member(0, (0,)), features=(Feature("c", ("a",)),)))
 
 
 def test_loading_keeps_no_syntax_tree_of_the_whole_file(tmp_path):
     path = tmp_path / "m.tree"
-    path.write_bytes(writer.render(regression(chain(Cut(0, n / 7) for n in range(5000)))).content)
+    path.write_bytes(writer.write(regression(chain(Cut(0, n / 7) for n in range(5000)))))
     read_model(path)  # fills the caches, which have a fixed size
     tracemalloc.start()
     read_model(path)

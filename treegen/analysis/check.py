@@ -12,6 +12,7 @@ from treegen.dsl.problems import InvalidText, Place, Problem, located
 from treegen.dsl.reader import Document
 from treegen.files import PathLike
 from treegen.ir import Compound, Condition, Model, Tree
+from treegen.ir.boxes import Box
 from treegen.ir.conditions import terms_of
 from treegen.ir.floats import Ints
 from treegen.ir.notation import condition_text, name_text
@@ -115,14 +116,15 @@ class _Inspection:
         elif sides_are_same:
             yield "both sides of this test give the same answer: keep one side, without the test"
         else:
-            yield from self._about_parts(tree.condition(visit.node), visit.region)
+            yield from self._about_parts(tree.condition(visit.node), visit.region.box)
 
-    def _about_parts(self, condition: Condition, region: Region) -> Iterator[str]:
+    def _about_parts(self, condition: Condition, box: Box) -> Iterator[str]:
+        """The box may hold more than the inputs that get here: quick, and never a false alarm."""
         if not isinstance(condition, Compound):
             return
         whole = f" {condition_text(self._model, condition)} ".replace("(", " ").replace(")", " ")
         for term in terms_of(condition)[1]:
-            on_true, on_false = self._part_search.split(region, term)
+            on_true, on_false = self._part_search.split(Region(box, (), box), term)
             text = condition_text(self._model, term)
             # `==` and `!=` are each stored as two terms that nobody wrote.
             if None in (on_true, on_false) and (isinstance(term, Compound) or f" {text} " in whole):

@@ -8,7 +8,7 @@ import numpy as np
 
 from treegen.analysis.documents import model_and_document
 from treegen.dsl.reader import Document
-from treegen.exporters.text import leaf_texts, output_texts
+from treegen.dsl.writer import leaf_texts, output_texts
 from treegen.files import PathLike
 from treegen.ir import Label, Model, TreegenError, evaluate
 from treegen.ir.cells import Cell, cell_text, cells_of, row_text
@@ -128,7 +128,8 @@ def _route(
         values = {name: cells[name] for name in names}
         steps.append(Step(condition_text(model, condition), holds, values, line_of(node)))
         node = node + 1 if holds else false_child
-    [answer] = leaf_texts(tree.leaves.take(np.array([leaf])), output_texts(model))
+    outputs = output_texts(model.targets, model.classes)
+    [answer] = leaf_texts(tree.leaves.take(np.array([leaf])), outputs)
     return Route(tuple(steps), leaf, answer, line_of(node))
 
 

@@ -12,13 +12,12 @@ from treegen.analysis.documents import model_and_document
 from treegen.analysis.leaf_fitting import Fit, check_fittable, class_positions, fit
 from treegen.dsl.editing import with_returns
 from treegen.dsl.reader import Document, read_document
-from treegen.dsl.source import Source
-from treegen.exporters.text import leaf_texts, output_texts, render
+from treegen.dsl.source import Source, is_text_format
+from treegen.dsl.writer import leaf_texts, output_texts, write
 from treegen.files import PathLike, write_files
 from treegen.ir import Feature, Model, TreegenError
 from treegen.ir.floats import Bools, Floats
 from treegen.ir.rows import Rows
-from treegen.loading import is_text_format
 
 _LISTED = 20
 
@@ -67,18 +66,20 @@ def refit(
     data: Any,
     *,
     output: PathLike | None = None,
+    target: str | None = None,
     weight: str | None = None,
     **reading: Any,
 ) -> Refit:
     """Recompute each leaf that states weights from the rows of a frame or a file that reach it.
 
     A `.tree` file is edited in place, unless `output` names another. Only its leaves change.
+    `target` and `weight` name the columns of true answers and of row weights.
     """
-    destination = _destination(model, output)
     loaded, document = model_and_document(model)
     check_fittable(loaded)
-    old = document or read_document(Source("the model", render(loaded).content))
-    rows, truth, weights = _read_cases(loaded, data, weight, reading)
+    destination = _destination(model, output)
+    old = document or read_document(Source("the model", write(loaded)))
+    rows, truth, weights = _read_cases(loaded, data, weight, target=target, **reading)
     reached = loaded.apply(rows)
     fits = [fit(loaded, tree, reached[:, n], truth, weights) for n, tree in enumerate(loaded.trees)]
     edits = list(_edits(loaded, fits))
@@ -106,7 +107,7 @@ def _destination(model: Model | PathLike, output: PathLike | None) -> Path | Non
 
 
 def _read_cases(
-    model: Model, data: Any, weight: str | None, reading: dict[str, Any]
+    model: Model, data: Any, weight: str | None, **reading: Any
 ) -> tuple[Rows, NDArray[Any], Floats]:
     """The rows, their class positions or values, and their weights."""
     from treegen.tables.scoring import read_rows
@@ -138,7 +139,7 @@ class _Edit(NamedTuple):
 
 
 def _edits(model: Model, fits: Sequence[Fit]) -> Iterator[_Edit]:
-    outputs = output_texts(model)
+    outputs = output_texts(model.targets, model.classes)
     for number, (tree, (leaves, _)) in enumerate(zip(model.trees, fits, strict=True)):
         nodes = np.flatnonzero(tree.is_leaf).tolist()
         before, after = leaf_texts(tree.leaves, outputs), leaf_texts(leaves, outputs)

@@ -11,9 +11,8 @@ from dataclasses import dataclass
 from sys import intern
 
 from treegen.dsl.problems import Errors, Place
+from treegen.dsl.syntax import INDENT
 from treegen.ir.limits import MAX_NESTING
-
-INDENT = "    "
 
 
 class Nesting:

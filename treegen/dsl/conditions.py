@@ -1,6 +1,6 @@
 """The condition of an `if` or `elif` -> the IR's."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import cast
 
 from treegen.dsl.grammar import kind_of
@@ -8,10 +8,9 @@ from treegen.dsl.problems import Errors
 from treegen.dsl.statements import Statement
 from treegen.dsl.syntax import Branch, Test
 from treegen.dsl.values import Choices
-from treegen.ir import Condition, Feature, Member, TreegenError
+from treegen.ir import Compound, Condition, Feature, Member, TreegenError
 from treegen.ir.conditions import Join, NumberOperator, combine, compare, is_missing, opposite
 from treegen.ir.floats import Precision
-from treegen.ir.limits import MAX_CONDITION_TESTS, check_limit
 from treegen.ir.notation import label_text, name_text
 from treegen.ir.validation import check_condition_size
 
@@ -39,24 +38,12 @@ class ConditionReader:
             self._test(statement, step) if isinstance(step, Test) else step
             for step in branch.condition
         ]
-        stack: list[Condition] = []
+        valid = [step for step in steps if step is not None]
         try:
-            # `or x is missing` is no test of its own, so the text may have twice as many.
-            tests = sum(not isinstance(step, Join) for step in steps)
-            check_limit(tests // 2, MAX_CONDITION_TESTS, "the tests in a condition")
-            for step in steps:
-                if step is None:
-                    return None
-                if isinstance(step, Join):
-                    stack[-step.count :] = [combine(step.connective, stack[-step.count :])]
-                else:
-                    stack.append(step)
-            if tests > 2:
-                check_condition_size(stack[0])
+            return _combined(valid) if len(valid) == len(steps) else None
         except TreegenError as error:
             self._errors.add(statement.place(0), f"{error}; split it into several rules")
             return None
-        return stack[0]
 
     def _test(self, statement: Statement, test: Test) -> Condition | None:
         number = self._names.find(statement, test.name, self._errors)
@@ -100,3 +87,16 @@ class ConditionReader:
         if len(members) < len(found):
             return None
         return Member(feature, tuple(members), negated=test.operator in ("!=", "not in"))
+
+
+def _combined(steps: Sequence[Condition | Join]) -> Condition:
+    stack: list[Condition] = []
+    for step in steps:
+        if isinstance(step, Join):
+            stack[-step.count :] = [combine(step.connective, stack[-step.count :])]
+            # At each step, since an oversized term would be copied by every join around it.
+            if isinstance(stack[-1], Compound):
+                check_condition_size(stack[-1])
+        else:
+            stack.append(step)
+    return stack[0]

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from pathlib import Path
 
-from treegen.dsl.blocks import INDENT, Nesting
+from treegen.dsl.blocks import Nesting
 from treegen.dsl.grammar import split_line
 from treegen.dsl.problems import Errors
 from treegen.dsl.reader import read_document
-from treegen.dsl.source import Source
+from treegen.dsl.source import Source, is_text_format
 from treegen.dsl.statements import (
     BLOCK_WORDS,
     BRACKET_STEPS,
@@ -17,10 +17,10 @@ from treegen.dsl.statements import (
     Statement,
     statements,
 )
+from treegen.dsl.syntax import INDENT
 from treegen.files import PathLike, write_files
 from treegen.ir import TreegenError
 from treegen.ir.limits import MAX_MODEL_FILE_BYTES, MAX_STATEMENT_CHARACTERS, check_limit
-from treegen.loading import is_text_format
 
 # A blank line stands wherever the section changes.
 _SECTION_OF = {

@@ -8,11 +8,12 @@ from treegen.dsl.problems import Errors, Place
 from treegen.dsl.statements import Statement
 from treegen.dsl.syntax import Declaration, Setting
 from treegen.dsl.values import Choices, finite_at, label_at, name_at
+from treegen.dsl.writer import output_texts
 from treegen.ir import Feature, Label, Leaves, Model, Tree, TreegenError
 from treegen.ir.floats import Precision
 from treegen.ir.limits import MAX_FEATURES, MAX_OUTPUTS, check_limit
 from treegen.ir.links import LINKS
-from treegen.ir.notation import label_text, name_text
+from treegen.ir.notation import name_text
 from treegen.ir.validation import check_feature, check_labels
 
 _WORDS = {"precision": get_args(Precision), "combine": ("sum", "mean"), "link": tuple(LINKS)}
@@ -28,14 +29,6 @@ class Outputs:
     @property
     def n_scores(self) -> int:
         return 1 if self.has_cutoff else len(self.classes or self.targets)
-
-    @property
-    def spellings(self) -> list[str]:
-        return _spellings(self.targets, self.classes)
-
-
-def _spellings(targets: tuple[str, ...], classes: tuple[Label, ...] | None) -> list[str]:
-    return list(map(label_text, classes) if classes else map(name_text, targets))
 
 
 @dataclass
@@ -145,7 +138,7 @@ class Header:
             return None
         names, classes = tuple(declared.by_name), targets[0].categories
         what = f"a class of {name_text(names[0])}" if classes else "a target"
-        choices = Choices(_spellings(names, classes), what)
+        choices = Choices(output_texts(names, classes), what)
         return Outputs(names, classes, "cutoff" in self.settings, choices)
 
     def _rule(self, statement: Statement, outputs: Outputs | None) -> dict[str, Any]:

@@ -115,7 +115,7 @@ def _about_statement(statement: Statement, at: int, expected: frozenset[str]) ->
         if tokens[0] in ("and", "or"):
             return "to go on over several lines, put the whole condition in parentheses"
         return f"{tokens[0]} starts no statement: begin with one of {', '.join(_KEYWORDS)}"
-    if tokens[0] == "else" and at == 1 and tokens[1] != ";":
+    if tokens[0] == "else" and at == 1:
         return "`else` takes no condition: write `else:`, or `elif` for another test"
     if tokens[at - 1] == ":" and tokens[at] in BLOCK_WORDS:
         return f"one statement a line: move this `{tokens[at]}` to the next line, and indent it"

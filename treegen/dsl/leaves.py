@@ -11,6 +11,7 @@ from treegen.dsl.problems import Errors
 from treegen.dsl.statements import Statement
 from treegen.dsl.syntax import Amounts, Leaf
 from treegen.dsl.values import finite_at
+from treegen.dsl.writer import output_texts
 from treegen.ir import Leaves
 from treegen.ir.notation import label_text
 
@@ -79,7 +80,8 @@ class LeafReader:
 
     def _vote(self, statement: Statement, leaf: Leaf) -> dict[int, float]:
         if self._outputs.classes is None or self._holds_classes is False:
-            example = ", ".join(f"{each}: 0.5" for each in self._outputs.spellings[:3])
+            keys = output_texts(self._outputs.targets, self._outputs.classes)
+            example = ", ".join(f"{key}: 0.5" for key in keys[:3])
             message = f"this tree adds to every score: write `return {{{example}}}`"
             return self._refuse(statement, 1, message)
         self._holds_classes = True

@@ -12,13 +12,11 @@ from treegen.dsl.hints import diagnose, intended_keyword
 from treegen.dsl.problems import Errors, Place
 from treegen.dsl.source import Source
 from treegen.dsl.statements import BLOCK_WORDS, Statement, statements
-from treegen.dsl.syntax import Broken, Remark
+from treegen.dsl.syntax import FORMAT, Broken, Remark
 from treegen.dsl.trees import TreeReader
 from treegen.files import PathLike
 from treegen.ir import Model, TreegenError
 from treegen.ir.limits import MAX_LEAF_SCORES, MAX_NODES
-
-FORMAT = 1
 
 _Item = tuple[str, Statement]  # with its keyword, which for a broken statement is a guess
 

@@ -4,8 +4,13 @@ import io
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
+from pathlib import Path
 
 from treegen.files import PathLike, read_model_file
+
+
+def is_text_format(path: PathLike) -> bool:
+    return Path(path).suffix.lower() == ".tree"
 
 
 @dataclass(frozen=True)

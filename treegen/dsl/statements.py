@@ -1,8 +1,10 @@
 """Source -> statements, one at a time, each with its text, its tokens and its syntax tree."""
 
 import re
-from collections.abc import Iterator
-from itertools import accumulate, islice
+from array import array
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from itertools import accumulate, chain
 from typing import NamedTuple
 
 from treegen.dsl.grammar import kind_of, parse_shape, split_line, token_spans
@@ -18,6 +20,7 @@ BRACKET_STEPS = {"(": 1, "{": 1, ")": -1, "}": -1}
 
 _MAX_BRACKETS = 2 * MAX_CONDITION_DEPTH  # leaves room for brackets that change nothing
 _NOT_UTF8 = re.compile("[\0\udc80-\udcff]")
+_SAVE_AS_UTF8 = "this is a NUL, or a byte that is not UTF-8: save the file as UTF-8"
 
 
 class Statement(NamedTuple):
@@ -32,15 +35,21 @@ class Statement(NamedTuple):
 
     def span(self, token: int) -> tuple[int, int]:
         """Where a token is in `text`. The token after the last is the empty one at the end."""
-        last = len(self.tokens) - 1
-        start, end = next(islice(token_spans(self.text), min(token, last), None))
-        return end if token > last else start, end
+        offsets = _offsets(self.text)
+        if token == len(self.tokens):
+            return offsets[-1], offsets[-1]
+        return offsets[2 * token], offsets[2 * token + 1]
 
     def place(self, token: int, last: int | None = None) -> Place:
         """The place of one token, or of those from `token` to `last`."""
         start, end = self.span(token)[0], self.span(token if last is None else last)[1]
         line = self.line + self.text.count("\n", 0, start)
         return Place(line, start - self.text.rfind("\n", 0, start), end - start)
+
+
+@lru_cache(maxsize=1)  # a long statement may have many errors
+def _offsets(text: str) -> Sequence[int]:
+    return array("i", chain.from_iterable(token_spans(text)))
 
 
 def statements(source: Source, errors: Errors) -> Iterator[Statement]:
@@ -50,7 +59,7 @@ def statements(source: Source, errors: Errors) -> Iterator[Statement]:
     gathered: list[str] = []
     for number, line in enumerate(source.lines(), 1):
         if (not line.isascii() or "\0" in line) and (bad := _NOT_UTF8.search(line)):
-            errors.stop(Place(number, bad.end()), "this is not UTF-8 text: save the file as UTF-8")
+            errors.stop(Place(number, bad.end()), _SAVE_AS_UTF8)
         if size + len(line) > MAX_STATEMENT_CHARACTERS:
             limit = f"{MAX_STATEMENT_CHARACTERS:,} characters"
             errors.stop(Place(number), f"this statement is past treegen's limit of {limit}")

@@ -8,6 +8,9 @@ from typing import NamedTuple
 
 from treegen.ir.conditions import Join
 
+FORMAT = 1
+INDENT = "    "  # as treegen writes it
+
 Amounts = tuple[tuple[int, int], ...]  # `{key: number, ...}`
 
 

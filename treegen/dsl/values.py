@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Iterable
 from functools import lru_cache
+from itertools import islice
 
 from treegen.dsl.grammar import kind_of
 from treegen.dsl.problems import Errors
@@ -18,6 +19,7 @@ _INTEGER = re.compile(r"[-+]?[0-9]{1,100}")
 _ESCAPE_OR_QUOTE = re.compile(r'\\.|"')
 _AS_JSON = {"\\`": "`", '"': '\\"'}
 _LISTED = 8
+_COMPARED = 10_000  # looking for a near miss among more would take seconds
 
 
 @lru_cache(maxsize=4096)
@@ -102,10 +104,12 @@ class Choices:
         return found
 
     def _hint(self, written: str) -> str:
-        by_text = {spelling.strip('"`'): spelling for spelling in self._positions}
+        by_text = {
+            spelling.strip('"`'): spelling for spelling in islice(self._positions, _COMPARED)
+        }
         if (close := closest(written.strip('"`'), by_text)) is not None:
             return f"Did you mean {by_text[close]}?"
-        listed = ", ".join(list(self._positions)[:_LISTED])
+        listed = ", ".join(islice(self._positions, _LISTED))
         more = ", ..." * (len(self._positions) > _LISTED)
         return f"Declare it, or choose from {listed}{more}" if listed else "Declare it first"
 
