@@ -15,9 +15,12 @@ def assert_walker_is_the_reference(model):
         leaves = evaluate.leaves(model, rows)
         assert np.array_equal(Walker(model).leaves(rows), leaves)
         assert np.array_equal(Walker(model).raw_scores(rows), evaluate.raw_scores(model, leaves))
+        assert np.array_equal(Walker(model).predictions(rows), model.predict(rows))
 
 
-def test_random_models():
+@pytest.mark.parametrize("most_unlisted", [0, 128])
+def test_random_models(most_unlisted, monkeypatch):
+    monkeypatch.setattr("treegen.ir.walker._MOST_POSITIONS_UNLISTED", most_unlisted)
     for seed in range(200):
         assert_walker_is_the_reference(random_model(seed))
 

@@ -182,7 +182,6 @@ def test_the_subset_is_the_best_of_all(count, n_classes):
 def test_the_heuristic_for_many_categories_and_classes_comes_close():
     pairs = [gain_and_best_possible(*categories(seed, 15, 3 + seed % 6)) for seed in range(30)]
     shares = np.divide(*np.transpose(pairs))
-    print(np.mean(shares > 1 - 1e-9), shares.min())
     assert np.mean(shares > 1 - 1e-9) >= 0.9
     assert shares.min() > 0.95
 

@@ -28,12 +28,13 @@ def allocating_kernel(function: Function) -> Function:
 
 def inlined(function: Function) -> Function:
     """A part of a kernel, which only kernels can call. It neither makes nor returns an array."""
-    compile_part = numba.njit(forceinline=True, no_cpython_wrapper=True, _nrt=False, **_COMMON)
-    return cast(Function, compile_part(function))
+    options = _COMMON | {"forceinline": True, "no_cpython_wrapper": True, "_nrt": False}
+    return cast(Function, numba.njit(**options)(function))
 
 
 def _cached(function: Function, **options: Any) -> Function:
-    # numba looks only at a kernel's own file, and would keep stale copies of its inlined parts.
+    # numba looks only at a kernel's own file, and would keep stale copies of the parts that it
+    # inlines from the files beside it.
     function.__qualname__ += "_" + _digest(Path(inspect.getfile(function)).parent)
     try:
         compiled = numba.njit(cache=True, nogil=True, **_COMMON, **options)(function)

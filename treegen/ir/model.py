@@ -101,7 +101,10 @@ class Model:
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Each row's label or value; [rows, targets] for a regression with several."""
-        return evaluate.predictions(self, self.predict_raw(X))
+        rows = encode_rows(self.features, X)
+        if self._worth_compiling(rows):
+            return self._walker.predictions(rows)
+        return evaluate.predictions(self, self.predict_raw(rows))
 
     @property
     def class_array(self) -> NDArray[Any]:
@@ -109,7 +112,8 @@ class Model:
         return np.array(self.classes, dtypes.get(kind_of(self.classes), object))
 
     def _worth_compiling(self, rows: Rows) -> bool:
-        return len(rows) * len(self.trees) >= _WORTH_COMPILING
+        walks = len(rows) * len(self.trees)
+        return walks * max(1, self.trees[0].depth // 25) >= _WORTH_COMPILING  # long fans
 
     @cached_property
     def _walker(self) -> "Walker":

@@ -5,28 +5,33 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
 from treegen.ir import evaluate
+from treegen.ir.compiling import inlined, kernel
 from treegen.ir.conditions import Member
 from treegen.ir.floats import Floats, Ints, widen
 from treegen.ir.lowering import PlainTree, lower
 from treegen.ir.rows import Rows
+from treegen.ir.structured import branches
+from treegen.ir.tree import Tree
 
 if TYPE_CHECKING:
     from treegen.ir.model import Model
 
+# A set test, or a whole chain of them on one feature, is one look-up in a *fan*: a child for each
+# of the feature's positions, or where those are many, the tested ones in order and then theirs.
 _NODE = np.dtype(
     [
         ("threshold", np.float64),
         ("column", np.uint32),
-        ("set_start", np.uint32),  # the set's first word, or 0 for a threshold
-        ("child", np.uint32, 3),  # for `<=`, for `>`, for NaN
-        ("leaf", np.int32),
+        ("fan", np.uint32),  # where it starts, or 0 for a threshold
+        ("child", np.uint32, 3),  # for `<=`, for `>`, for NaN; of a fan, [0] is for the untested
+        ("n_listed", np.uint32),  # the positions that a fan lists, or 0 if it has them all
     ]
 )
+_MOST_POSITIONS_UNLISTED = 128
 _LANES = 16  # rows that move in step, so that their memory reads overlap
 _BLOCK_CELLS = 1 << 20
 
@@ -40,40 +45,45 @@ class Walker:
         self._categorical = [
             number for number in model.used_features if model.features[number].categories
         ]
-        # By lowered column: the column to read, and where its set starts.
-        reads, starts = list(range(n_features)), [0] * n_features
-        words = [np.zeros(1, np.uint8)]
-        next_word, next_column = 1, n_features
-        for condition in lowered.derived:
-            if isinstance(condition, Member):
-                words.append(self._bits_of(condition))
-                reads.append(condition.feature)
-                starts.append(next_word)
-                next_word += len(words[-1])
-            else:
-                reads.append(next_column)
-                starts.append(0)
-                next_column += 1
-        self._sets = np.concatenate(words)
-        read_of, start_of = np.array(reads), np.array(starts)
-        self._trees = [self._nodes_of(tree, read_of, start_of) for tree in lowered.trees]
+        own_columns = iter(range(n_features, n_features + len(self._compounds)))
+        derived = [
+            each.feature if isinstance(each, Member) else next(own_columns)
+            for each in lowered.derived
+        ]
+        column_of = np.array([*range(n_features), *derived])
+        fans = [0]
+        self._trees = [self._nodes_of(tree, column_of, fans) for tree in lowered.trees]
+        self._fans = np.array(fans, np.uint32)
 
-    def _bits_of(self, test: Member) -> NDArray[np.uint8]:
-        holds = np.zeros(len(self._model.features[test.feature].codes) + 2, np.bool_)
-        holds[list(test.members)] = True
-        holds[-1] = test.missing
-        return np.packbits(holds, bitorder="little")
-
-    def _nodes_of(self, tree: PlainTree, read_of: Ints, start_of: Ints) -> NDArray[Any]:
-        is_leaf = tree.source.is_leaf
-        nodes = np.zeros(len(is_leaf), _NODE)
+    def _nodes_of(self, tree: PlainTree, column_of: Ints, fans: list[int]) -> NDArray[Any]:
+        nodes = np.zeros(len(tree.source), _NODE)
         nodes["threshold"] = widen(tree.threshold, self._model.precision)
-        nodes["column"] = np.where(is_leaf, 0, read_of[tree.column])
-        nodes["set_start"] = np.where(is_leaf, 0, start_of[tree.column])
+        nodes["column"] = np.where(tree.source.is_leaf, 0, column_of[tree.column])
         on_missing = np.where(tree.missing_left, tree.left, tree.right)
         nodes["child"] = np.column_stack([tree.left, tree.right, on_missing])
-        nodes["leaf"] = tree.source.leaf_number
+        inside_a_fan: set[int] = set()
+        for node, test in tree.source.side_table.items():
+            if not isinstance(test, Member) or node in inside_a_fan:
+                continue
+            n_positions = len(self._model.features[test.feature].codes) + 2
+            child_of, otherwise, links = _fan_at(tree.source, node, missing=n_positions - 1)
+            inside_a_fan.update(links)
+            nodes["fan"][node], nodes["child"][node] = len(fans), otherwise
+            if n_positions <= _MOST_POSITIONS_UNLISTED:
+                fans += [child_of.get(position, otherwise) for position in range(n_positions)]
+            else:
+                listed = sorted(child_of)
+                nodes["n_listed"][node] = len(listed)
+                fans += [*listed, *(child_of[position] for position in listed)]
         return nodes
+
+    def predictions(self, rows: Rows) -> NDArray[Any]:
+        """One tree's are worked out once for each leaf, if that is less than once for each row."""
+        model, n_leaves = self._model, len(self._model.trees[0].leaves)
+        if len(model.trees) > 1 or n_leaves > len(rows):
+            return evaluate.predictions(model, self.raw_scores(rows))
+        raw = evaluate.raw_scores(model, np.arange(n_leaves, dtype=np.int32)[:, None])
+        return evaluate.predictions(model, raw).take(self.leaves(rows)[:, 0], axis=0)
 
     def leaves(self, rows: Rows) -> Ints:
         found = np.empty((len(rows), len(self._trees)), np.int32)
@@ -96,8 +106,8 @@ class Walker:
             block = slice(start, start + size)
             columns = self._columns(rows[block])
             reached = np.empty((len(self._trees), len(columns)), np.int32)
-            for nodes, out in zip(self._trees, reached, strict=True):
-                _walk(nodes, self._sets, columns, out)
+            for tree, nodes, out in zip(self._model.trees, self._trees, reached, strict=True):
+                _walk(nodes, self._fans, tree.leaf_number, columns, out)
             yield block, reached.T
 
     def _columns(self, rows: Rows) -> Rows:
@@ -113,31 +123,57 @@ class Walker:
         return columns
 
 
-@numba.njit(cache=True, nogil=True)
-def _walk(nodes: NDArray[Any], sets: NDArray[np.uint8], rows: Rows, reached: Ints) -> None:
-    at = np.empty(_LANES, np.uint32)
+def _fan_at(tree: Tree, node: int, missing: int) -> tuple[dict[int, int], int, list[int]]:
+    """The child for each tested position, the child for the others, and the chain's later links."""
+    *named, (_, otherwise) = branches(tree, node)
+    child_of, on_missing = {}, otherwise
+    for test, child in reversed(named):  # the first test that holds wins
+        assert isinstance(test, Member)
+        on_missing = child if test.missing else on_missing
+        if test.negated:  # which is never part of a chain
+            child, otherwise = otherwise, child
+        child_of.update(dict.fromkeys(test.members, child))
+    return child_of | {missing: on_missing}, otherwise, [child - 1 for _, child in named[1:]]
+
+
+@kernel
+def _walk(
+    nodes: NDArray[Any], fans: NDArray[np.uint32], leaf_number: Ints, rows: Rows, reached: Ints
+) -> None:
+    """Until a row is at its leaf, `reached` holds its node."""
     for first in range(0, len(rows), _LANES):
-        lanes = min(_LANES, len(rows) - first)
-        at[:] = 0
+        at, block = reached[first : first + _LANES], rows[first : first + _LANES]
+        for lane in range(len(at)):
+            at[lane] = 0
         moved = True
         while moved:
             moved = False
-            for lane in range(lanes):
-                node = nodes[at[lane]]
-                value = rows[np.uint64(first + lane), node.column]
-                if node.set_start:
-                    position = np.int64(value)
-                    side = (sets[node.set_start + (position >> 3)] >> (position & 7)) & 1
+            for lane in range(len(at)):
+                node = nodes[np.uint32(at[lane])]
+                value = block[lane, node.column]
+                if node.fan:
+                    child = _look_up(node, fans, np.int64(value))
                 else:
                     side = np.int64(value > node.threshold) + 2 * np.int64(value != value)
-                child = node.child[np.uint64(side)]
+                    child = node.child[np.uint64(side)]
                 moved |= child != at[lane]
                 at[lane] = child
-        for lane in range(lanes):
-            reached[first + lane] = nodes[at[lane]].leaf
+        for lane in range(len(at)):
+            at[lane] = leaf_number[np.uint32(at[lane])]
 
 
-@numba.njit(cache=True, nogil=True)
+@inlined
+def _look_up(node: Any, fans: NDArray[np.uint32], position: np.int64) -> Any:
+    low, count = np.int64(node.fan), np.int64(node.n_listed)
+    if not count:
+        return fans[low + position]
+    while count > 1:
+        half = count >> 1
+        low, count = low + half * (fans[low + half] <= position), count - half
+    return fans[low + node.n_listed] if fans[low] == position else node.child[0]
+
+
+@kernel
 def _add(scores: Floats, reached: Ints, first_score: int, raw: Floats) -> None:
     for row in range(len(reached)):
         for column in range(scores.shape[1]):

@@ -1,8 +1,10 @@
 """Sorting each column once, into blocks of entries (see kernels/records.py)."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from treegen.ir.floats import Ints
 from treegen.learn.kernels.records import CASE_MASK, MISSING_KEY, Longs
@@ -21,7 +23,7 @@ def group_features(dataset: Dataset) -> list[Ints]:
 
 def sorted_block(columns: Sequence[Column]) -> Longs:
     """Equal values stay in the order of their rows, so that sums do not depend on the sort."""
-    values = np.stack(columns)
+    values: NDArray[Any] = np.stack(columns)
     if values.dtype.kind == "i":
         return _sorted_entries(np.where(values < 0, MISSING_KEY, values))
     with np.errstate(over="ignore", under="ignore"):

@@ -5,12 +5,13 @@ chain of tests, whose further links and `else` leaf get new numbers.
 """
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from treegen.ir import Condition, Label, Leaves, Member, Model, Tree, TreegenError
-from treegen.ir.floats import Floats, Ints
+from treegen.ir.floats import Bools, Floats, Ints
 from treegen.ir.tree import LEAF
 from treegen.learn.draft import Draft
 from treegen.learn.kernels.ordering import list_in_preorder
@@ -19,6 +20,7 @@ from treegen.learn.options import Options
 from treegen.learn.preparing import Edges, Prepared, find_class
 from treegen.learn.thresholds import narrowed
 
+# What a leaf says: its node's weights or mean; only its node's majority; or `unseen_label`.
 _OWN_ANSWER, _OWN_LABEL, _UNSEEN_LABEL = range(3)
 
 
@@ -39,10 +41,10 @@ class _Binary:
     true_child: Longs  # -1 at a leaf
     false_child: Longs
     feature: Ints
-    missing: np.ndarray
+    missing: Bools
     cuts: Floats  # [nodes, 3]: low, threshold, high
     origin: Ints  # the draft's node whose answer a leaf gives
-    answer: np.ndarray  # and in which way
+    answer: NDArray[np.int8]  # and in which way
     sets: dict[int, Condition] = field(default_factory=dict)
 
     def preorder(self) -> Longs:
@@ -85,7 +87,7 @@ def _binary(draft: Draft, prepared: Prepared, options: Options) -> _Binary:
     chains = np.flatnonzero(is_category[draft.feature])
     room = int((draft.n_children[chains] + 2).sum())
 
-    def padded(values: np.ndarray, filler: float) -> np.ndarray:
+    def padded(values: NDArray[Any], filler: float) -> NDArray[Any]:
         return np.concatenate([values, np.full(room, filler, values.dtype)])
 
     cuts = [

@@ -4,6 +4,7 @@ Each step searches all open nodes at once, a block of columns to a task. What a 
 not depend on the others, so any number of threads gives the same tree.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -48,8 +49,9 @@ class Frontier:
     blocks: list[Longs] = field(default_factory=list)
 
     def part(self, first: int, stop: int) -> "Frontier":
-        start, *by_node = self.nodes
-        nodes = Nodes(start[first : stop + 1] - start[first], *(x[first:stop] for x in by_node))
+        start = self.nodes.start
+        by_node: list[Any] = [array[first:stop] for array in self.nodes[1:]]
+        nodes = Nodes(start[first : stop + 1] - start[first], *by_node)
         blocks = [block[:, start[first] : start[stop]].copy() for block in self.blocks]
         return Frontier(self.depth, self.numbers[first:stop], self.cases, nodes, blocks)
 
@@ -73,7 +75,7 @@ class _NewSplits(NamedTuple):
 
 def grow(dataset: Dataset, method: Method, workers: Workers) -> Draft:
     """The cuts of the draft have their `low` and `high`, but no threshold yet."""
-    grower = Grower(dataset, method, workers)
+    grower = _Grower(dataset, method, workers)
     waiting = [grower.root()]
     n_features, total = len(dataset.features), waiting[0].nodes.weight.sum()
     together = max(2 * len(dataset), _ENTRIES_GROWN_TOGETHER // n_features)
@@ -92,7 +94,7 @@ def grow(dataset: Dataset, method: Method, workers: Workers) -> Draft:
     return grower.draft()
 
 
-class Grower:
+class _Grower:
     def __init__(self, dataset: Dataset, method: Method, workers: Workers) -> None:
         self.n_nodes = 0
         self._dataset, self._method, self._workers = dataset, method, workers
@@ -246,11 +248,12 @@ class Grower:
         by_node = frontier.numbers, routes.feature, routes.missing_branch, *rows
         self._new_splits.append(_NewSplits(*by_node, member_node, routes.category[named]))
 
-    def _for_each_block(self, task: Any, frontier: Frontier) -> None:
+    def _for_each_block(self, task: Callable[[int], None], frontier: Frontier) -> None:
         cells = int(frontier.nodes.start[-1]) * len(self._dataset.features)
         self._workers.run(task, len(self._features), cells)
 
     def draft(self) -> Draft:
+        """Of all that has been grown."""
         nodes = _NewNodes(*map(np.concatenate, zip(*self._new_nodes, strict=True)))
         nothing: list[Any] = [np.empty(0, np.int32)] * len(_NewSplits._fields)
         splits = _NewSplits(*map(np.concatenate, zip(nothing, *self._new_splits, strict=True)))

@@ -26,7 +26,10 @@ def held_out(dataset: Dataset) -> HeldOut:
 def model_rows(dataset: Dataset) -> Floats:
     rows = np.empty((len(dataset), len(dataset.features)), order="F")
     for number, (feature, column) in enumerate(zip(dataset.features, dataset.columns, strict=True)):
-        rows[:, number] = np.append(feature.codes, np.nan)[column] if feature.categories else column
+        if feature.categories is None:
+            rows[:, number] = column
+        else:
+            rows[:, number] = np.append(feature.codes, np.nan)[column.astype(np.intp)]
     return rows
 
 

@@ -67,9 +67,11 @@ def _most_accurate_branches(draft: Draft, dataset: Dataset, heaviest: Ints) -> I
             continue
         if (missing := np.isnan(table.values[tests.column[node], rows])).any():
             waiting.append((node, rows[missing], weights[missing], True))
-        for _, child, *cases in branches_of(divide(tests, table, node, rows, weights)):
+        for _, child, its_rows, its_weights in branches_of(
+            divide(tests, table, node, rows, weights)
+        ):
             if child >= 0 and draft.is_split[child]:
-                waiting.append((child, *cases, False))
+                waiting.append((child, its_rows, its_weights, False))
     return branches
 
 

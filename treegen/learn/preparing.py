@@ -87,7 +87,7 @@ def class_factors(dataset: Dataset, class_weight: Any) -> Floats:
     if isinstance(class_weight, str) and class_weight == "balanced":
         totals = np.bincount(dataset.answers.astype(np.intp), dataset.weights, len(classes))
         even = totals.sum() / np.count_nonzero(totals)
-        return np.divide(even, totals, out=np.ones(len(classes)), where=totals > 0)
+        return np.asarray(even / np.where(totals > 0, totals, even))
     if not isinstance(class_weight, Mapping):
         raise TreegenError(
             f"class_weight must be 'balanced' or give classes their weights, not {class_weight!r}"
@@ -146,8 +146,8 @@ def prepare(dataset: Dataset, options: Options) -> Prepared:
         if options.impute and not (missing := is_missing(column)).all():
             by_mean = options.impute == "mean" and feature.categories is None
             fill = (_mean if by_mean else _mode)(column[~missing], weights_of(dataset)[~missing])
-            fill = column.dtype.type(fill)
-            column, fills[number] = np.where(missing, fill, column), float(fill)
+            cell = column.dtype.type(fill)
+            column, fills[number] = np.where(missing, cell, column), float(cell)
         if feature.categories is None and (options.bins or options.algorithm == "id3"):
             edges[number] = _edges(column, options)
             thresholds = edges[number].threshold

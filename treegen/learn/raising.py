@@ -5,7 +5,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from treegen.ir.floats import Floats
+from treegen.ir.floats import Bools, Floats
 from treegen.ir.tree import LEAF
 from treegen.learn.draft import Draft
 from treegen.learn.kernels.records import J48_TOLERANCE, NO_BRANCH, Longs
@@ -57,7 +57,8 @@ def prune_and_raise(draft: Draft, dataset: Dataset, confidence: float, workers: 
         if is_split(at.node) and not at.children:
             groups = divide(tests, table, at.node, *at.cases)
             at.children = [
-                visit(child, value, *cases) for value, child, *cases in branches_of(groups)
+                visit(child, value, rows, weights)
+                for value, child, rows, weights in branches_of(groups)
             ]
             waiting += at.children
             if at.children:
@@ -73,7 +74,13 @@ def prune_and_raise(draft: Draft, dataset: Dataset, confidence: float, workers: 
             if at.estimate <= min(as_tree, raised) + SIMPLER_WINS_WITHIN:
                 tests.column[at.node], at.children = -1, []
             elif raised <= as_tree + SIMPLER_WINS_WITHIN:
-                for array in (*tests[:-1], test_from):
+                for array in (
+                    tests.column,
+                    tests.threshold,
+                    tests.first_child,
+                    tests.n_children,
+                    test_from,
+                ):
                     array[at.node] = array[heaviest]
                 at.children = []
                 continue
@@ -94,7 +101,7 @@ def _heaviest(children: list[_Visit]) -> int:
     return node
 
 
-def _redrafted(root: _Visit, old: Draft, test_from: Longs, is_fan: np.ndarray) -> Draft:
+def _redrafted(root: _Visit, old: Draft, test_from: Longs, is_fan: Bools) -> Draft:
     visits, parents, depths, members = [root], [-1], [0], []
     for number, visit in enumerate(visits):
         for child in visit.children:

@@ -1,11 +1,13 @@
 """Where between two neighbouring values a cut goes, and whether float32 can hold it."""
 
 from dataclasses import replace
+from typing import SupportsFloat
 
 import numpy as np
 
 from treegen.ir.floats import Floats, Precision, round_nearest
 from treegen.learn.draft import Draft
+from treegen.learn.kernels.records import Longs
 from treegen.tables.dataset import Dataset
 
 _NEAR = 0.01  # of the gap between the two values
@@ -17,7 +19,7 @@ def with_midpoints(draft: Draft) -> Draft:
     low, high = (np.where(np.isnan(draft.high), np.inf, each) for each in (draft.low, draft.high))
     threshold = low.copy()
     threshold[draft.is_split] = short_midpoints(low[draft.is_split], high[draft.is_split])
-    return replace(draft, low=low, high=draft.high, threshold=threshold)
+    return replace(draft, low=low, threshold=threshold)
 
 
 def with_training_values(draft: Draft, dataset: Dataset) -> Draft:
@@ -25,18 +27,12 @@ def with_training_values(draft: Draft, dataset: Dataset) -> Draft:
     threshold, high = draft.low.copy(), draft.high.copy()
     for feature, nodes in draft.splits_by_feature().items():
         if dataset.features[feature].categories is None:
-            values = np.sort(dataset.columns[feature])
-            ends = draft.low[nodes], high[nodes]
-            # A value that is the midpoint in decimal counts, though rounding may put it above.
-            noise = 2 * np.finfo(values.dtype).eps * np.abs(np.nan_to_num(ends)).max(axis=0)
-            middle = _midpoints(*ends)
-            with np.errstate(over="ignore"):
-                limit = np.where(
-                    np.isfinite(ends).all(axis=0) & (middle + noise < ends[1]),
-                    middle + noise,
-                    middle,
-                )
-            above = np.searchsorted(values.astype(np.float64), limit, "right")
+            column = dataset.columns[feature]
+            values = np.sort(column.astype(np.float64))
+            limits = _generous_midpoints(
+                draft.low[nodes], high[nodes], np.finfo(column.dtype.name).eps
+            )
+            above = np.searchsorted(values, limits, "right")
             threshold[nodes], high[nodes] = values[above - 1], values[above]
     return replace(draft, low=threshold, high=high, threshold=threshold)
 
@@ -65,12 +61,20 @@ def _midpoints(low: Floats, high: Floats) -> Floats:
     return np.where((low <= middle) & (middle < high), middle, low)
 
 
-def _round_to(values: Floats, places: np.ndarray) -> Floats:
+def _generous_midpoints(low: Floats, high: Floats, epsilon: SupportsFloat) -> Floats:
+    """Far enough up to take in a value that is the midpoint in decimal but not in binary."""
+    middle = _midpoints(low, high)
+    with np.errstate(over="ignore", invalid="ignore"):
+        generous = middle + 2 * float(epsilon) * np.maximum(np.abs(low), np.abs(high))
+    return np.where(generous < high, generous, middle)
+
+
+def _round_to(values: Floats, places: Longs) -> Floats:
     """The nearest multiples of 10^place, each as the float that its decimal would be read as."""
     exact = np.abs(places) <= _LARGEST_EXACT_POWER
     powers = np.array([float(10**n) for n in range(_LARGEST_EXACT_POWER + 1)])
     power = powers[np.abs(places) * exact]
-    rounded = np.where(
+    rounded: Floats = np.where(
         places < 0, np.rint(values * exact * power) / power, np.rint(values / power) * power
     )
     for index in np.flatnonzero(~exact).tolist():

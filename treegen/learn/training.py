@@ -110,7 +110,8 @@ def read_for(options: Options, data: Any, given: Mapping[str, Any]) -> Dataset:
     if asked in ("classification", "regression") and options.task not in (None, asked):
         raise TreegenError(f"the task is {asked}, but {options.task_setter} is for {options.task}")
     table_options = _among(given, [*_TYPING_OPTIONS, *_READING_OPTIONS])
-    dataset = read_dataset(data, **table_options | {"task": asked or options.task})
+    table_options["task"] = asked or options.task
+    dataset = read_dataset(data, **table_options)
     if not asked and options.task and _has_quantities_for_classes(dataset):
         raise TreegenError(
             f"{options.task_setter} is for classification, but the target {dataset.target!r} is a "
@@ -165,4 +166,6 @@ def _cross_validate(dataset: Dataset, options: Options, count: int, workers: Wor
 
 
 def _answers(model: Model, dataset: Dataset) -> NDArray[Any]:
-    return dataset.answers if model.classes is None else model.class_array[dataset.answers]
+    if model.classes is None:
+        return dataset.answers
+    return model.class_array[dataset.answers.astype(np.intp)]
