@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from catboost import CatBoost, CatBoostClassifier, CatBoostRanker, CatBoostRegressor
+from catboost import CatBoost, CatBoostClassifier, CatBoostRanker, CatBoostRegressor, sum_models
 
 from importers.oracle import assert_close, assert_same_leaves, classes_of, hard_rows, numbers
 from treegen import TreegenError, convert, load
@@ -108,6 +108,7 @@ def test_refusals_name_their_cause(tmp_path):
         "categorical features": with_counters,
         "'RMSEWithUncertainty' is not supported": uncertain.fit(X, VALUE),
         "several labels": multilabel.fit(X, np.c_[BINARY, 1 - BINARY]),
+        "loss function, as after sum_models": sum_models([CatBoost(SMALL).fit(X, VALUE)]),
         "never occurred": padded.fit(X, THREE),
     }.items():
         with pytest.raises(TreegenError, match=cause):

@@ -138,6 +138,13 @@ def test_categories_by_name(tmp_path):
     assert load(tmp_path / "model.txt") == model
 
 
+def test_a_category_column_that_was_empty_in_training():
+    frame, value = mixed_frame()
+    frame = frame.assign(notes=pd.Categorical([None] * len(frame)))
+    booster = train(value, frame)
+    assert_same_answers(convert(booster), booster, frame)
+
+
 def test_categories_by_code_with_missing_and_unseen_ones():
     coded = X.copy()
     coded[:, 2] = (X[:, 2] + 2) * 40

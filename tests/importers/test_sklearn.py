@@ -212,6 +212,7 @@ def test_refusals_name_their_cause():
         "several outputs": DecisionTreeClassifier().fit(X, np.c_[y, y]),
         "init=LinearRegression": GradientBoostingRegressor(init=LinearRegression()).fit(X, y),
         "init=DummyClassifier": GradientBoostingClassifier(init=random_start).fit(X, y),
+        "only one class": HistGradientBoostingClassifier(max_iter=1).fit(X, y * 0),
         "categorical splits": with_sets,
         "link object": odd_loss,
         "categories of 'x0' must be text, whole numbers": HistGradientBoostingRegressor(

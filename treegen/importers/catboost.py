@@ -146,6 +146,10 @@ def _scale_and_bias(document: Section) -> tuple[float, Floats]:
 
 
 def _head(info: Section, n_scores: int) -> Head:
+    if "params" not in info:
+        raise TreegenError(
+            "a model that does not record its loss function, as after sum_models, is not supported"
+        )
     loss = info.section("params").section("loss_function").text("type")
     if loss in _REGRESSING:
         return regression(n_scores, _REGRESSING[loss])

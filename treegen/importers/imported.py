@@ -50,6 +50,8 @@ def classification(
 ) -> Head:
     """With one score for two classes, the second wins when its probability is above one half."""
     labels = as_labels(classes, "the classes")
+    if len(labels) == 1 and link != "identity":
+        raise TreegenError("a boosted classifier that saw only one class is not supported")
     if len(labels) == n_scores:
         return Head(("label",), labels, link, scale, None)
     if (len(labels), n_scores) != (2, 1):
@@ -72,7 +74,7 @@ def as_labels(values: Iterable[Any], what: str) -> tuple[Label, ...]:
             plain = int(plain)
         if not isinstance(plain, str | int):
             raise TreegenError(
-                f"{what} must be text, whole numbers or booleans, and {value!r} is none of these"
+                f"{what} must be text, whole numbers or booleans, but one is {value!r}"
             )
         labels.append(plain)
     return tuple(labels)

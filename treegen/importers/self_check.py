@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treegen.importers.imported import Imported
-from treegen.ir import Feature, Model, TreegenError, evaluate
+from treegen.ir import Feature, Label, Model, TreegenError, evaluate
 from treegen.ir.edge_rows import edge_rows
 from treegen.ir.floats import Bools, Floats, Ints
 
@@ -84,16 +84,22 @@ def as_frame(imported: Imported, rows: Floats) -> "pd.DataFrame":
 
     columns: dict[str, Any] = {}
     for column, feature in enumerate(imported.model.features):
-        columns[feature.name] = rows[:, column]
-        if column in imported.named_columns:
-            names = list(feature.categories or ())
-            positions = feature.positions(rows[:, column]) if names else np.full(len(rows), 1)
-            codes = np.where(positions > len(names), -1, positions)
-            if (codes == len(names)).any():
-                is_text = feature.kind == "text"
-                names.append(f"{max(names)}?" if is_text else int(_unseen_code(feature)))
-            columns[feature.name] = pd.Categorical.from_codes(codes, pd.Index(names))
+        values = rows[:, column]
+        is_named = column in imported.named_columns
+        columns[feature.name] = pd.Categorical(_names(feature, values)) if is_named else values
     return pd.DataFrame(columns)
+
+
+def _names(feature: Feature, codes: Floats) -> list[Label | None]:
+    if feature.categories is None:  # the column was empty in training
+        return [None] * len(codes)
+    unseen: Label | None = None
+    if feature.kind == "text":
+        unseen = f"{max(feature.categories)}?"
+    elif feature.kind == "integer":
+        unseen = int(_unseen_code(feature))
+    names = [*feature.categories, unseen, None]
+    return [names[position] for position in feature.positions(codes)]
 
 
 def _check_raw_scores(model: Model, reached: Ints, answers: Answers) -> Floats:
