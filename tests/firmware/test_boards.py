@@ -59,7 +59,7 @@ def check_on_board(board, model, rows, folder, **options):
     if model.classes:
         found = [model.classes[int(position)] for position in labels[:, 0]]
         outcomes.append(Outcome("predict", rows, labels=found, error_bound=stated[0]))
-    # An AVR rounds each step to 24 bits, and no score or output here is far above 1.
+    # An AVR rounds each step to 24 bits: one for each tree, and a few for the link.
     rounding = 0.0 if double == "<f8" else 2.0**-22 * (len(model.trees) + 8)
     rounding *= max(1, np.abs(evaluate.outputs(model, model.predict_raw(rows))).max())
     outcomes.append(Outcome("raw", rows, raw=raw, error_bound=stated[0] + rounding))
@@ -69,7 +69,7 @@ def check_on_board(board, model, rows, folder, **options):
 
 def test_the_digits_forest(board, tmp_path):
     model = treegen.convert(forest("digits")[0])
-    rows = np.random.default_rng(0).permutation(edge_rows(model))
+    rows = np.random.default_rng(0).permutation(edge_rows(model, 3000))
     two_best = np.sort(model.predict_raw(rows), axis=1)[:, -2:]
     closest = np.argsort(two_best[:, 1] - two_best[:, 0], kind="stable")[:20]
     check_on_board(board, model, np.vstack([rows[closest], rows]), tmp_path)
@@ -101,6 +101,7 @@ def label_object(board, model, folder, *flags, **options):
 
 
 def undefined_symbols(board, path):
+    """Those that the kept code refers to: a partial link still lists the rest."""
     listing = call(f"{board.toolchain}-objdump", "-r", path)
     undefined = call(f"{board.toolchain}-nm", "-u", path).split()[1::2]
     return [symbol for symbol in undefined if symbol in listing]
@@ -143,7 +144,7 @@ def test_labels_that_take_no_floating_point(make, flags, options, tmp_path):
 def huge_scores():
     model = HAZARDS["wide_threshold"]()
     tree = replace(model.trees[0], leaves=Leaves.of_scores([1e300, 0]))
-    return replace(model, classes=None, trees=(tree,))
+    return replace(model, classes=None, base=(), trees=(tree,))
 
 
 @pytest.mark.parametrize(
@@ -151,7 +152,7 @@ def huge_scores():
     [
         (HAZARDS["wide_threshold"], {"input_type": "float64"}, "so branches would change"),
         (huge_scores, {}, "out of its range"),
-        (lambda: random_model(0, n_trees=40, max_leaves=900, numbers_only=True), {}, "too large"),
+        (lambda: random_model(0, n_trees=20, max_leaves=900, numbers_only=True), {}, "too large"),
     ],
 )
 def test_an_avr_refuses_with_a_reason(make, options, reason, tmp_path):

@@ -12,6 +12,7 @@ from firmware.models import boosted, close_votes
 from support import commands, needs
 from support.hazards import HAZARDS, chain, regression, stump
 from support.random_models import random_model
+from treegen.exporters.c99.changes import notes_on_rows
 from treegen.exporters.c99.header import render
 from treegen.ir import Cut, Leaves, Tree, TreegenError
 from treegen.verification.run_c99 import run
@@ -154,3 +155,9 @@ def test_export_says_when_the_data_does_not_fit_the_input_type(tmp_path):
     output = export_with_data(stump(Cut(0, 0.3)), [0, 0.4, 300], tmp_path, "--input-type", "uint8")
     assert "2 values are not whole numbers from 0 to 255 (in row 2, x is 0.4)" in output
     assert "1 of 3 labels change" in output
+
+
+def test_export_says_when_float_inputs_change_a_float64_models_labels():
+    model, rows = HAZARDS["wide_threshold"](), np.array([[0], [16777217.0]])
+    assert notes_on_rows(model, rows)[-1] == "1 of 2 labels change on your data"
+    assert notes_on_rows(model, rows, input_type="float64") == []

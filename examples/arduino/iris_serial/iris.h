@@ -77,8 +77,12 @@ static inline void iris_apply(const float *x, int32_t *leaves) IRIS_MAY_BE_UNUSE
 #include <avr/pgmspace.h>
 #define IRIS_FLASH PROGMEM
 #define IRIS_READ(kind, item) pgm_read_##kind(&(item))
+#if DBL_MANT_DIG < 53
+#define IRIS_READ_DOUBLE(item) (double)pgm_read_float(&(item))
+#else
 #define IRIS_READ_DOUBLE(item) \
     (__extension__({ double copy; memcpy_P(&copy, &(item), sizeof copy); copy; }))
+#endif
 #else
 #define IRIS_FLASH
 #define IRIS_READ(kind, item) (item)

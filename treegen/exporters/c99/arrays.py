@@ -11,7 +11,9 @@ from treegen.exporters.c_syntax import number_literal
 from treegen.ir.floats import Precision, round_nearest
 
 _LINE_WIDTH = 95
-_INTEGER_TYPES = ("uint8", "int8", "uint16", "int16", "uint32", "int32")
+_INTEGER_TYPES = [
+    np.iinfo(name) for name in ("uint8", "int8", "uint16", "int16", "uint32", "int32")
+]
 _AVR_READERS = {1: "byte", 2: "word", 4: "dword"}
 
 
@@ -57,11 +59,8 @@ class Flash:
 
     def stored_integers(self, name: str, values: ArrayLike, index: str, c_type: str) -> Lookup:
         items = np.asarray(values).astype(np.int64)
-        limits = next(
-            limits
-            for limits in map(np.iinfo, _INTEGER_TYPES)
-            if limits.min <= items.min() and items.max() <= limits.max
-        )
+        low, high = items.min(), items.max()
+        limits = next(each for each in _INTEGER_TYPES if each.min <= low and high <= each.max)
         stored, item_bytes = f"{limits.dtype}_t", limits.bits // 8
         array = self._array(name, stored, item_bytes, list(map(str, items.tolist())))
         # AVR's readers are unsigned, so the sign comes back first.

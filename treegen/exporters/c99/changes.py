@@ -15,15 +15,18 @@ def notes_on_rows(
     """For the export command: values that the input type cannot hold, and answers that change."""
     inputs = find_input_type(input_type)
     notes = _notes_on_inputs(model, rows, inputs)
-    if not notes and scores != "int":
-        return []
+    is_suspect = bool(notes) or scores == "int"
     found = header_answers(model, inputs.nearest(rows), lossy=scores == "int")
     raw = model.predict_raw(rows)
     if model.classes is None:
-        furthest = np.abs(found - evaluate.outputs(model, raw)).max(initial=0)
-        return [*notes, f"on your {len(rows):,} rows, no value moves by more than {furthest:.3g}"]
-    changed = np.count_nonzero(found != evaluate.class_positions(model, raw))
-    return [*notes, f"{changed:,} of {len(rows):,} labels change on your data"]
+        change = np.abs(found - evaluate.outputs(model, raw)).max(initial=0)
+        summary = f"on your {len(rows):,} rows, the largest change of a value is {change:.3g}"
+    else:
+        change = np.count_nonzero(found != evaluate.class_positions(model, raw))
+        summary = f"{change:,} of {len(rows):,} labels change on your data"
+    if change and not is_suspect:
+        notes.append("rounding to float32 moves some rows across a threshold; float64 would not")
+    return [*notes, summary] if change or is_suspect else []
 
 
 def header_answers(model: Model, rows: Floats, *, lossy: bool) -> np.ndarray:

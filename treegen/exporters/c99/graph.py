@@ -36,8 +36,8 @@ class Graph(NamedTuple):
         """The most questions that one row can meet in all the trees together."""
         depths: list[int] = []
         for node in self.nodes:
-            is_split = isinstance(node, Split)
-            depths.append(1 + max(depths[node.yes], depths[node.no]) if is_split else 0)
+            below = (depths[node.yes], depths[node.no]) if isinstance(node, Split) else (-1,)
+            depths.append(1 + max(below))
         return sum(depths[root] for root in self.roots)
 
 

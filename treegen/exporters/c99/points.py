@@ -96,7 +96,7 @@ def _nothing_is_rounded(model: Model, points: Points) -> bool:
         return True
     beside_cutoff = np.array([[points.cutoff], [points.cutoff + 1]], np.float64)
     raw = beside_cutoff * _step(model, points) / model.divisor
-    return evaluate.class_positions(model, raw).tolist() == [0, 1]
+    return np.array_equal(evaluate.class_positions(model, raw), [0, 1])
 
 
 def _all_combinations_agree(model: Model, points: Points) -> bool:

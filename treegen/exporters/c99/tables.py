@@ -8,12 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from treegen.exporters.c99.arrays import Array, Flash, Lookup
-from treegen.exporters.c99.bits import to_bytes
 from treegen.exporters.c99.leaves import Distinct
 from treegen.exporters.c99.listing import MAX_LISTED_RECORDS, listed_lines
 from treegen.exporters.c99.packing import Stream
 from treegen.exporters.c99.plan import Plan
 from treegen.exporters.c99.points import Points
+from treegen.ir.limits import check_limit
+
+_MAX_SET_BITS = 1 << 26  # a set of two far-apart codes is short to write, but long as bits
 
 
 @dataclass(frozen=True)
@@ -114,12 +116,14 @@ def _question_lookups(plan: Plan, flash: Flash, index_type: str) -> dict[str, Lo
         lookups["threshold"] = inputs("thresholds", plan.questions.thresholds, "operand")
     if plan.questions.sets:
         codes, spans = _set_spans(plan)
+        check_limit(sum(map(len, spans)), _MAX_SET_BITS, "the bits of a C header's category sets")
+        every_code = np.array(codes)
         members = [
-            (codes[place] in each, 1)
-            for each, span in zip(map(set, plan.questions.sets), spans, strict=True)
-            for place in span
+            np.isin(every_code[span.start : span.stop], each)
+            for each, span in zip(plan.questions.sets, spans, strict=True)
         ]
-        bits = flash.raw_bytes("set_members", to_bytes(members))
+        packed = np.packbits(np.concatenate(members), bitorder="little")
+        bits = flash.raw_bytes("set_members", packed.tobytes())
         starts = list(accumulate(map(len, spans), initial=0))
         lookups |= {
             "code": inputs("codes", codes, "middle"),
