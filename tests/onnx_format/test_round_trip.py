@@ -7,11 +7,12 @@ from onnx import helper, numpy_helper
 
 import treegen
 from support.agreement import assert_agrees
-from support.hazards import HAZARDS, weather
+from support.hazards import HAZARDS, X, chain, weather
 from support.random_models import random_model, random_rows
 from treegen.exporters.onnx.bounds import float32_bounds
 from treegen.exporters.onnx.graph import build_model
 from treegen.importers.onnx import import_onnx
+from treegen.ir import Cut, Leaves, Model, Tree
 from treegen.verification.outcome import DidNotRun
 from treegen.verification.run_onnx import run
 
@@ -46,6 +47,18 @@ def test_the_float32_form_comes_back_within_its_bound(opset):
     for model in map(random_model, range(25)):
         error = round_trip(model, onnx_opset=opset, scores="float32")
         assert error <= float32_bounds(model).raw_error_bound
+
+
+@both_opsets
+def test_a_large_float32_form_is_split_among_operators(opset, tmp_path):
+    tree = Tree.from_preorder(
+        chain(Cut(0, float(n)) for n in range(900)), Leaves.of_scores(range(901))
+    )
+    model = Model(X, ("y",), None, (tree,) * 9, base=(0.5,))
+    treegen.export(model, tmp_path / "m.onnx", scores="float32", onnx_opset=opset)
+    assert "Sum" in [node.op_type for node in onnx.load(tmp_path / "m.onnx").graph.node]
+    assert_agrees(model, run(model, tmp_path / "m.onnx", random_rows(model)))
+    assert treegen.load(tmp_path / "m.onnx") == model
 
 
 def edit_at_random(proto, rng):

@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import NDArray
 
 from treegen.exporters.onnx.builder import GraphBuilder
 from treegen.exporters.onnx.ensembles import Ensembles, LeafWeights
@@ -17,6 +18,9 @@ from treegen.ir import Model
 LEAVES_ROLE = "leaves"
 # Trees go in blocks of this many scores a row, which bounds the memory that a row needs.
 _BLOCK_SCORES = 128
+# An operator that adds scores is fastest if its nodes stay in the cache while all rows pass. But
+# each costs a call and an output of its own.
+_CACHED_NODES, _MAX_OPERATORS = 6000, 16
 
 
 def add_leaves(model: Model, ensembles: Ensembles) -> list[str]:
@@ -48,11 +52,16 @@ def add_exact_sum(graph: GraphBuilder, model: Model, leaves: list[str]) -> str:
 
 def add_float32_sum(graph: GraphBuilder, model: Model, ensembles: Ensembles) -> str:
     """The same sum as the tree operator makes it, which is faster; returned as float64."""
-    trees = [
-        LeafWeights(number, tree.leaves.scores, tree.first_score)
-        for number, tree in enumerate(model.trees)
-    ]
-    total = ensembles.add("scores", trees, model.n_scores, np.float64)
+    groups: list[list[LeafWeights]] = []
+    room, share = 0, max(_CACHED_NODES, sum(map(len, model.trees)) // _MAX_OPERATORS)
+    for number, tree in enumerate(model.trees):
+        if room <= 0:
+            groups.append([])
+            room = share
+        groups[-1].append(LeafWeights(number, tree.leaves.scores, tree.first_score))
+        room -= len(tree)
+    parts = [ensembles.add("scores", trees, model.n_scores, np.float32) for trees in groups]
+    total = graph.cast(graph.node("Sum", *parts) if parts[1:] else parts[0], np.float64)
     if any(model.base):
         total = graph.node("Add", total, graph.constant("base", model.base, np.float64))
     return total
@@ -89,17 +98,21 @@ def _leaf_scores(graph: GraphBuilder, model: Model, block: range, leaves: str) -
         places = _places(model, block)
         table, starts = table[:, 0], starts[places]
         if np.array_equal(places.ravel(), np.arange(len(trees))):
-            leaves = graph.node("Reshape", leaves, graph.constant("shape", [0, *places.shape], int))
+            leaves = graph.node(
+                "Reshape", leaves, graph.constant("shape", [0, *places.shape], np.int64)
+            )
         else:
             # An empty place reads the last tree's leaf number, and finds a zero under it.
             table = np.append(table, np.zeros(len(trees[-1].leaves)))
-            leaves = graph.node("Gather", leaves, graph.constant("places", places, int), axis=1)
+            leaves = graph.node(
+                "Gather", leaves, graph.constant("places", places, np.int64), axis=1
+            )
     if starts.any():
         leaves = graph.node("Add", leaves, graph.constant("first_leaf", starts, np.int32))
     return graph.node("Gather", graph.constant("leaf_scores", table, np.float64), leaves)
 
 
-def _places(model: Model, block: range) -> np.ndarray:
+def _places(model: Model, block: range) -> NDArray[np.int64]:
     """Which of the block's trees adds to each score in each round, or -1: [rounds, scores]."""
     scores = [model.trees[number].first_score for number in block]
     places = np.full((max(Counter(scores).values()), model.n_scores), -1)

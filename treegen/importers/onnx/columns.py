@@ -70,6 +70,7 @@ class Columns:
         self._spans: dict[str, range] = {}  # by input: its features
         self._categories: dict[int, tuple[Label, ...] | None] = {}
         self._precisions: set[Precision] = set()
+        self._has_one_operator = sum(node.operator in TREE_OPERATORS for node in graph.nodes) == 1
         self._steps = 0
         count = 0
         for name, declared in graph.inputs.items():
@@ -111,9 +112,8 @@ class Columns:
                 self._matrices[tensor] = self._matrix_of(tensor, node)
                 self._spend(len(self._matrices[tensor].columns))
         matrix = self._checked(operator, trees)
-        if sum(node.operator in TREE_OPERATORS for node in self._graph.nodes) == 1:
-            return self._with_categories(matrix, trees)
-        return matrix
+        self._spend(len(matrix.columns))
+        return self._with_categories(matrix, trees) if self._has_one_operator else matrix
 
     def test_of(self, matrix: Matrix, tree: RawTree, node: int) -> Term:
         column = matrix.columns[tree.column[node]]

@@ -75,9 +75,7 @@ def _read_outputs(graph: Graph, sums: Sums) -> tuple[Sum, Head]:
         names.pop()
     tensors = [graph.outputs[name] for name in names]
     if len(tensors) == 1:
-        raw, link, scale = _read_link(graph, _unwrapped(graph, tensors[0]))
-        total = sums.read(raw)
-        return total, regression(len(total.base), link, scale)
+        return _read_regression(graph, sums, _unwrapped(graph, tensors[0]))
     if len(tensors) != 2:
         raise TreegenError(
             f"the graph has {len(names)} outputs, and not a value or else a label and probabilities"
@@ -92,6 +90,17 @@ def _read_outputs(graph: Graph, sums: Sums) -> tuple[Sum, Head]:
             raise graph.refusal(probabilities)
         return read_classifier(operator, sums)
     return _read_own_classifier(graph, sums, tensors[0], _unwrapped(graph, tensors[1]))
+
+
+def _read_regression(graph: Graph, sums: Sums, value: str) -> tuple[Sum, Head]:
+    # onnxmltools applies XGBoost's base score after the exp link, as a factor.
+    found = graph.match(value, ("Mul", ("Exp", "raw"), "factor"))
+    if found and (factor := graph.number(found["factor"])) > 0:
+        total = sums.read(found["raw"])
+        return total._replace(base=total.base + np.log(factor)), regression(len(total.base), "exp")
+    raw, link, scale = _read_link(graph, value)
+    total = sums.read(raw)
+    return total, regression(len(total.base), link, scale)
 
 
 def _read_own_classifier(graph: Graph, sums: Sums, label: str, outputs: str) -> tuple[Sum, Head]:

@@ -1,6 +1,7 @@
 """The part of a graph that makes the raw scores, as trees and a base."""
 
 from collections import Counter
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from treegen.importers.onnx.columns import Columns
 from treegen.importers.onnx.graph import Graph, Node
 from treegen.importers.onnx.operators import LEAF, RawTree, count_targets, is_plain_sum, trees_of
 from treegen.importers.onnx.trees import TreeBuilder
-from treegen.ir import Tree, TreegenError, limits
+from treegen.ir import Leaves, Tree, TreegenError, limits
 from treegen.ir.floats import Floats
 from treegen.ir.limits import check_limit
 
@@ -43,17 +44,25 @@ class Sums:
             total = self._of_tables(found["sum"])
         else:
             shifted = graph.match(tensor, ("Add", "sum", "base"))
-            total = self._of_regressor(shifted["sum"] if shifted else tensor, bool(divided))
+            total = self._of_regressors(shifted["sum"] if shifted else tensor, bool(divided))
             if shifted:
                 total = total._replace(base=total.base + self._base(shifted["base"], total.base))
-        if divided:
-            counts = Counter(
-                n for tree in total.trees for n in range(len(total.base))[tree.score_columns]
-            )
-            if total.average or set(counts.values()) != {graph.number(divided["count"])}:
-                raise graph.refusal(raw)
+        return self._divided(total, graph.number(divided["count"]), raw) if divided else total
+
+    def _divided(self, total: Sum, divisor: float, tensor: str) -> Sum:
+        counts = np.zeros(len(total.base))
+        for tree in total.trees:
+            counts[tree.score_columns] += 1
+        if (counts == divisor).all() and not total.average and not total.base.any():
             return total._replace(average=True)
-        return total
+        if not self.added_by_runtime or not divisor:
+            raise self._graph.refusal(tensor)
+        # onnxmltools divides a LightGBM forest by 100, however many trees it has.
+        trees = [
+            replace(tree, leaves=Leaves.of_scores(tree.leaves.scores / divisor))
+            for tree in total.trees
+        ]
+        return Sum(trees, total.base / divisor, total.average)
 
     def of_operator(self, operator: Node, n_scores: int, *, averaged: bool = False) -> list[Tree]:
         """The trees of an operator whose weights are the scores. With one score, all add to it."""
@@ -90,6 +99,17 @@ class Sums:
         if base.shape != like.shape:
             raise self._graph.refusal(tensor)
         return base.astype(np.float64)
+
+    def _of_regressors(self, tensor: str, averaged: bool) -> Sum:
+        """One operator that adds up scores, or the Sum of several."""
+        added = self._graph.producer(self._graph.uncast(tensor, *FLOATS), "Sum")
+        if added is None:
+            return self._of_regressor(tensor, averaged)
+        parts = [self._of_regressor(each, averaged) for each in added.inputs]
+        if any(part.average or part.base.shape != parts[0].base.shape for part in parts):
+            raise self._graph.refusal(added.outputs[0])
+        trees = [tree for part in parts for tree in part.trees]
+        return Sum(trees, np.sum([part.base for part in parts], axis=0))
 
     def _of_regressor(self, tensor: str, averaged: bool) -> Sum:
         tensor = self._graph.uncast(tensor, *FLOATS)
