@@ -46,6 +46,7 @@ def core(model: Model) -> Core:
         "tables": tables,
         "is_lone_tree": is_lone_tree,
         "labels_are_scores": labels_are_scores,
+        "has_full_width": all(tree.leaves.width == model.n_scores for tree in model.trees),
         "number_type": number_type(model),
         "node_label_type": constant_label_type(model) if has_model_labels else "double",
         "tree_label_type": "Label" if has_model_labels else "double",
