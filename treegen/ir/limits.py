@@ -2,7 +2,7 @@
 
 from treegen.ir.errors import TreegenError
 
-MAX_MODEL_FILE_BYTES = 1 << 30
+MAX_MODEL_FILE_BYTES = 1 << 32
 MAX_NODES = 50_000_000
 MAX_LEAF_SCORES = 250_000_000  # leaves x scores a leaf, which are stored densely
 MAX_FEATURES = 1_000_000
@@ -11,6 +11,7 @@ MAX_NESTING = 4_000  # `if` inside `if`; an `elif` chain does not nest
 MAX_CONDITION_DEPTH = 50  # brackets; CPython stops at 200 and clang at 256
 MAX_CONDITION_TESTS = 5_000
 MAX_ONNX_PATH = 10_000  # tests on one path; onnxruntime loads a tree by recursion
+MAX_ONNX_BYTES = (1 << 31) - 1  # protobuf stops here
 MAX_STATEMENT_CHARACTERS = 1 << 24  # of a .tree file; the longest is a list of categories
 MAX_TABLE_LINE = 1 << 25  # characters
 MAX_TABLE_CELLS = 4_000_000_000  # of a Parquet or ARFF file that is read whole

@@ -14,7 +14,7 @@ from treegen.exporters.onnx.inputs import FLOAT32_INTEGERS, add_inputs
 from treegen.exporters.rendering import Rendered
 from treegen.ir import Model, TreegenError
 from treegen.ir.floats import Precision
-from treegen.ir.limits import MAX_MODEL_FILE_BYTES, check_limit
+from treegen.ir.limits import MAX_ONNX_BYTES, check_limit
 from treegen.ir.notation import label_text, name_text
 
 # The onnx library's defaults are newer than any released runtime.
@@ -41,7 +41,7 @@ def render(
         scores=scores,
         onnx_leaves=onnx_leaves,
     )
-    check_limit(proto.ByteSize(), MAX_MODEL_FILE_BYTES, "the size of the graph in bytes")
+    check_limit(proto.ByteSize(), MAX_ONNX_BYTES, "the size of the graph in bytes")
     notes = (float32_bounds(model).sentence,) if scores == "float32" else ()
     return Rendered(proto.SerializeToString(deterministic=True), notes)
 
