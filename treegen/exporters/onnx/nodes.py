@@ -68,7 +68,8 @@ def with_jumps(nodes: Nodes, jumps_at: Mapping[int, Sequence[Jump]]) -> Nodes:
 
 def answering_tree(jumps: Sequence[Jump], target: int) -> WeightedTree:
     """A tree that gives 1 where the tests end in HOLDS, and else 0. No two may jump to one test."""
-    tests, answers = [], []
+    tests = []
+    answers: list[list[float]] = []
     for place, jump in enumerate(jumps):
         children = []
         for way in (jump.left, jump.right):

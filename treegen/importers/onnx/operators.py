@@ -132,7 +132,7 @@ def _places(ids: Indices, wanted: Indices, where: str) -> Indices:
     order = np.argsort(ids, kind="stable")
     if not np.diff(ids[order]).all():
         raise TreegenError(f"{where} has two nodes with one number")
-    places = order[np.searchsorted(ids[order], wanted).clip(max=len(ids) - 1)]
+    places: Indices = order[np.searchsorted(ids[order], wanted).clip(max=len(ids) - 1)]
     if (absent := ids[places] != wanted).any():
         raise TreegenError(f"{where}: node {wanted[absent][0]} is out of range")
     return places

@@ -157,7 +157,8 @@ class Sums:
         starts = graph.constant(shifted["starts"], "i") if shifted else np.zeros_like(places)
         raw_trees, builder = self._open(operator)
         if (
-            (table.ndim + places.ndim, table.dtype, starts.shape) != (3, np.float64, places.shape)
+            table.dtype != np.float64
+            or (table.ndim + places.ndim, starts.shape) != (3, places.shape)
             or not (table.size and table.ndim and places.ndim)
             or (len(places) != 1 and not summed)
             or [set(tree.target.tolist()) for tree in raw_trees]
@@ -221,4 +222,4 @@ def _scores_of(tree: RawTree, target: int, table: Floats, start: int) -> Floats:
     rows = numbers + start
     if not ((rows >= 0) & (rows < len(table)) & (numbers == numbers.round())).all():
         raise TreegenError("a leaf's number is out of range for the table of scores")
-    return table[rows.astype(np.intp)]
+    return np.asarray(table[rows.astype(np.intp)])
