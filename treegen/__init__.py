@@ -8,10 +8,10 @@ from treegen.ir import Feature, Model, TreegenError, TreegenWarning
 if TYPE_CHECKING:
     from treegen.analysis.check import check
     from treegen.analysis.diff import diff
+    from treegen.analysis.evaluation import evaluate
     from treegen.analysis.explain import explain
     from treegen.analysis.refit import refit
     from treegen.analysis.rules import rules
-    from treegen.analysis.scores import evaluate
     from treegen.analysis.simplify import simplify
     from treegen.dsl.formatter import fmt
     from treegen.exporters.targets import export
@@ -52,7 +52,7 @@ _HOME_OF = {
     "compile": "native.compiled",
     "convert": "importers.objects",
     "diff": "analysis.diff",
-    "evaluate": "analysis.scores",
+    "evaluate": "analysis.evaluation",
     "explain": "analysis.explain",
     "export": "exporters.targets",
     "fmt": "dsl.formatter",

@@ -8,17 +8,17 @@ import pytest
 
 from support.needs import ROOT
 
-SOURCES = {"tables", "learn", "dsl", "importers"}
 MAY_IMPORT = {
     "ir": set(),
     "files": {"ir"},
+    "scores": {"ir"},
     "tables": {"ir", "files"},
     "dsl": {"ir", "files"},
     "importers": {"ir", "files"},
-    "learn": {"ir", "files", "tables", "measures"},
+    "learn": {"ir", "files", "tables", "scores"},
     "measures": {"ir", "learn", "tables"},
     "loading": {"ir", "files", "dsl", "importers"},
-    "analysis": {"ir", "files", "loading", *SOURCES},
+    "analysis": {"ir", "files", "loading", "scores", "dsl", "tables"},
     "exporters": {"ir", "files", "dsl", "analysis"},
     "verification": {"ir", "files", "loading", "dsl", "tables", "exporters"},
     "native": {"ir", "files", "loading", "exporters", "verification"},
@@ -54,6 +54,10 @@ def test_each_layer_imports_only_those_below_it():
     assert not breaches
 
 
+def is_method(function):
+    return [argument.arg for argument in function.args.args[:1]] == ["self"]
+
+
 def test_no_function_calls_itself():
     recursive = [
         f"{path.relative_to(ROOT)}: {function.name}"
@@ -62,7 +66,7 @@ def test_no_function_calls_itself():
         if isinstance(function, ast.FunctionDef)
         for call in ast.walk(function)
         if isinstance(call, ast.Call)
-        and ast.unparse(call.func) in (function.name, f"self.{function.name}")
+        and ast.unparse(call.func) == ("self." if is_method(function) else "") + function.name
     ]
     assert not recursive
 

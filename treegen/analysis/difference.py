@@ -5,11 +5,11 @@ import math
 from dataclasses import asdict, dataclass
 from typing import Literal
 
-from treegen.analysis.scores import Scores
 from treegen.ir import Label
 from treegen.ir.cells import Cell, row_text
 from treegen.ir.floats import format_number
 from treegen.ir.notation import label_text
+from treegen.scores import Scores
 
 
 @dataclass(frozen=True)

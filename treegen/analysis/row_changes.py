@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from treegen.analysis.difference import DataDifference, Move
-from treegen.analysis.scores import score
 from treegen.ir import Model, evaluate
 from treegen.ir.floats import Floats
 from treegen.ir.notation import label_text
+from treegen.scores import score
 
 
 def compare_on_data(

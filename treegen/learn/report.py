@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from treegen.analysis.scores import Scores
 from treegen.ir import Feature, Model
 from treegen.ir.notation import name_text
 from treegen.learn.importance import importances
+from treegen.scores import Scores
 from treegen.tables.messages import counted
 
 _MOST_COLUMNS_SHOWN = 40

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from treegen.analysis.scores import Scores, score, score_predictions
 from treegen.ir import Leaves, Model, Tree, TreegenError, TreegenWarning
 from treegen.ir.errors import did_you_mean
 from treegen.ir.rows import number_in
@@ -18,6 +17,7 @@ from treegen.learn.options import OPTION_NAMES, Options, check_count, check_shar
 from treegen.learn.preparing import with_few_numbers_as_categories
 from treegen.learn.report import TrainingReport
 from treegen.learn.workers import Workers, start_workers
+from treegen.scores import Scores, score, score_predictions
 from treegen.tables.dataset import Dataset
 from treegen.tables.options import Reading
 from treegen.tables.scoring import read_rows

@@ -8,13 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from treegen.files import PathLike
 from treegen.ir import Label, Model, TreegenError, TreegenWarning
 from treegen.ir.floats import Floats
 from treegen.ir.limits import MAX_LEAF_SCORES, check_limit
 from treegen.ir.notation import label_text
 from treegen.ir.rows import Rows
-from treegen.loading import as_model
 
 _WIDEST_MATRIX = 100  # characters
 _MOST_CLASSES_SHOWN = 30
@@ -40,18 +38,6 @@ class Scores:
         right = sum(self.confusion[at][at] for at in range(len(self.confusion[0])))
         accuracy = f"accuracy  {self.accuracy:.4f} ({right:,} of {self.n_rows:,})"
         return "\n".join([rows, accuracy, "", *_confusion_lines(self.labels, self.confusion)])
-
-
-def evaluate(
-    model: Model | PathLike, data: Any, *, target: str | None = None, **reading: Any
-) -> Scores:
-    """Score a model on a frame or a file. `target` names the true answers, if not as the model."""
-    from treegen.tables.scoring import read_rows
-
-    model = as_model(model)
-    cases = read_rows(model, data, answers="required", target=target, **reading)
-    assert cases.answers is not None
-    return score(model, cases.rows, cases.answers)
 
 
 def score(model: Model, rows: Rows, answers: NDArray[Any]) -> Scores:

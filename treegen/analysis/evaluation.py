@@ -1,0 +1,19 @@
+"""`evaluate`: a model's scores on a table."""
+
+from typing import Any
+
+from treegen.files import PathLike
+from treegen.ir import Model
+from treegen.loading import as_model
+from treegen.scores import Scores, score
+from treegen.tables.scoring import read_rows
+
+
+def evaluate(
+    model: Model | PathLike, data: Any, *, target: str | None = None, **reading: Any
+) -> Scores:
+    """Score a model on a frame or a file. `target` names the true answers, if not as the model."""
+    model = as_model(model)
+    cases = read_rows(model, data, answers="required", target=target, **reading)
+    assert cases.answers is not None
+    return score(model, cases.rows, cases.answers)
