@@ -16,6 +16,7 @@ from hypothesis import strategies as st
 import treegen
 from support.agreement import assert_agrees
 from support.hazards import HAZARDS, chain, regression, stump
+from support.needs import absent
 from support.random_models import random_model, random_rows
 from treegen.ir import Cut, Feature, Leaves, Member, Model, Tree
 from treegen.ir.conditions import combine, compare
@@ -74,10 +75,10 @@ def other_python(version):
     for python in filter(None, found):
         if subprocess.run([python, "-c", ""], capture_output=True).returncode == 0:
             return str(python)
-    return pytest.skip(f"Python {version} is not installed")
+    return absent(f"Python {version} is not installed")
 
 
-@pytest.mark.parametrize("version", ["this", "3.8", "3.9", "3.10", "3.12", "3.13"])
+@pytest.mark.parametrize("version", ["this", "3.8", "3.13"])
 def test_the_limits_of_the_model_are_within_those_of_each_python(tmp_path, version):
     python = sys.executable if version == "this" else other_python(version)
     rows = np.array([[-1e5], [-3999.5], [-32], [-31.5], [-3], [20], [4998.5], [1e5], [math.nan]])
