@@ -154,3 +154,8 @@ def test_every_training_row_reaches_the_leaf_that_counted_it(rows, options):
     counts = np.bincount(model.apply(frame)[:, 0], minlength=len(model.trees[0].leaves))
     assert np.array_equal(counts[counts > 0], model.trees[0].leaves.weights[counts > 0])
     assert counts[counts > 0].min() >= min(options["min_samples_leaf"], len(frame))
+
+
+def test_categories_that_are_all_alike_are_halved_and_not_peeled_off():
+    frame = pd.DataFrame({"x": pd.Categorical(np.arange(2048) // 2), "y": np.arange(2048) % 2})
+    assert treegen.train(frame).trees[0].depth == 10

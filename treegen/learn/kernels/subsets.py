@@ -175,8 +175,10 @@ def _try_prefixes(table: Floats, width: int, column: int, rules: Rules, slack: f
     _sort_by_mean(table[:n_groups])
     for rank in range(n_groups - 1):
         score = _move(table, width, int(table[rank, _ORDER]), rules)
-        if score > best + slack:
-            best, best_length = score, rank + 1
+        # A tie goes to the more even split. Were groups that are all alike peeled off one by one,
+        # the work would be quadratic.
+        if score > best + slack or (score >= best - slack and 2 * (rank + 1) <= n_groups):
+            best, best_length = max(score, best), rank + 1
     for rank in range(n_groups):
         table[int(table[rank, _ORDER]), _WANTED] = rank < best_length
     return best
