@@ -103,8 +103,10 @@ def test_a_missing_value_takes_the_branch_that_suits_such_rows_not_the_heaviest(
 def test_growing_a_level_in_halves_gives_the_same_tree(monkeypatch):
     frame = noisy_table(5, blanks=0.5)
     whole = c45(frame, prune="none")
-    halved, part = [], growing.Frontier.part
-    monkeypatch.setattr(growing, "_ENTRIES_GROWN_TOGETHER", 0)
-    monkeypatch.setattr(growing.Frontier, "part", lambda *given: halved.append(1) or part(*given))
+    halved, halves = [], growing.Frontier.halves
+    monkeypatch.setattr(growing, "_CASES_GROWN_TOGETHER", 50)
+    monkeypatch.setattr(
+        growing.Frontier, "halves", lambda *given: halved.append(1) or halves(*given)
+    )
     assert c45(frame, prune="none") == whole
     assert halved

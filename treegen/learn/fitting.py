@@ -81,8 +81,10 @@ def fit(dataset: Dataset, options: Options, workers: Workers) -> Fitted:
     workers.show("building the model")
     if options.algorithm == "c4.5":
         draft = _with_short_weights(draft)
-    draft = with_missing_branches(draft, grown.prepared, options)
-    return Fitted(freeze(draft, grown.prepared, options), int(draft.depth.max()), chosen_alpha)
+    prepared = grown.prepared
+    del grown  # a large draft is much of the memory in use
+    draft = with_missing_branches(draft, prepared, options)
+    return Fitted(freeze(draft, prepared, options), int(draft.depth.max()), chosen_alpha)
 
 
 def _weighted(dataset: Dataset, options: Options) -> tuple[Dataset, HeldOut | None]:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treegen.ir import Condition, Label, Leaves, Member, Model, Tree, TreegenError
-from treegen.ir.floats import Bools, Floats, Ints
+from treegen.ir.floats import Bools, Floats, Ints, Precision
 from treegen.ir.tree import LEAF
 from treegen.learn.draft import Draft
 from treegen.learn.kernels.ordering import list_in_preorder
@@ -47,11 +47,6 @@ class _Binary:
     answer: NDArray[np.int8]  # and in which way
     sets: dict[int, Condition] = field(default_factory=dict)
 
-    def preorder(self) -> Longs:
-        order = np.empty(self.size, np.int64)
-        list_in_preorder(self.true_child, self.false_child, order)
-        return order
-
     def add_leaf(self, origin: int, answer: int) -> int:
         self.origin[self.size], self.answer[self.size] = origin, answer
         self.size += 1
@@ -69,16 +64,26 @@ class _Binary:
                 self.sets[place] = Member(feature, link.members, missing=link.missing)
 
 
+class _Ordered(NamedTuple):
+    """The binary tree in a Tree's order."""
+
+    feature: Ints
+    threshold: Floats
+    missing: Bools
+    sets: dict[int, Condition]
+    precision: Precision
+    origin: Ints  # these two by leaf
+    answer: NDArray[np.int8]
+
+
 def freeze(draft: Draft, prepared: Prepared, options: Options) -> Model:
-    return _model(_binary(draft, prepared, options), draft, prepared, options)
+    return _model(_in_order(_binary(draft, prepared, options)), draft, prepared, options)
 
 
 def nodes_reached(draft: Draft, prepared: Prepared, options: Options, rows: Floats) -> Ints:
     """The draft's node at which each row stops: a leaf, or a split that has no branch for it."""
-    binary = _binary(draft, prepared, options)
-    order = binary.preorder()
-    origins = binary.origin[order[binary.true_child[order] < 0]]
-    return np.asarray(origins[_model(binary, draft, prepared, options).apply(rows)[:, 0]])
+    nodes = _in_order(_binary(draft, prepared, options))
+    return np.asarray(nodes.origin[_model(nodes, draft, prepared, options).apply(rows)[:, 0]])
 
 
 def _binary(draft: Draft, prepared: Prepared, options: Options) -> _Binary:
@@ -90,18 +95,17 @@ def _binary(draft: Draft, prepared: Prepared, options: Options) -> _Binary:
     def padded(values: NDArray[Any], filler: float) -> NDArray[Any]:
         return np.concatenate([values, np.full(room, filler, values.dtype)])
 
-    cuts = [
-        padded(np.where(draft.is_split, each, np.nan), np.nan)
-        for each in (draft.low, draft.threshold, draft.high)
-    ]
+    cuts = np.full((len(draft) + room, 3), np.nan)
+    for column, values in enumerate((draft.low, draft.threshold, draft.high)):
+        np.copyto(cuts[: len(draft), column], values, where=draft.is_split)
     binary = _Binary(
         size=len(draft),
         true_child=padded(np.where(draft.is_split, draft.first_child, -1), -1),
         false_child=padded(draft.first_child + 1, -1),
         feature=padded(draft.feature, -1),
         missing=padded(draft.missing_branch == 0, False),
-        cuts=np.column_stack(cuts),
-        origin=padded(np.arange(len(draft)), 0),
+        cuts=cuts,
+        origin=padded(np.arange(len(draft), dtype=np.int32), 0),
         answer=np.full(len(draft) + room, _OWN_ANSWER, np.int8),
     )
     for feature, edges in prepared.edges.items():
@@ -148,10 +152,26 @@ def _write_bins(binary: _Binary, draft: Draft, node: int, edges: Edges) -> None:
     binary.write_chain(node, links, children[-1])
 
 
-def _model(binary: _Binary, draft: Draft, prepared: Prepared, options: Options) -> Model:
-    dataset, order = prepared.dataset, binary.preorder()
-    is_leaf = binary.true_child[order] < 0
-    origin, answer = binary.origin[order[is_leaf]], binary.answer[order[is_leaf]]
+def _in_order(binary: _Binary) -> _Ordered:
+    order = np.empty(binary.size, np.int64)
+    list_in_preorder(binary.true_child, binary.false_child, order)
+    is_split = binary.true_child[order] >= 0
+    threshold, leaves = np.zeros(len(order)), order[~is_split]
+    threshold[is_split], precision = narrowed(*binary.cuts[order[is_split]].T)
+    places = np.flatnonzero(np.isin(order, list(binary.sets))).tolist()
+    return _Ordered(
+        feature=np.where(is_split, binary.feature[order], LEAF),
+        threshold=threshold,
+        missing=binary.missing[order],
+        sets={place: binary.sets[int(order[place])] for place in places},
+        precision=precision,
+        origin=binary.origin[leaves],
+        answer=binary.answer[leaves],
+    )
+
+
+def _model(nodes: _Ordered, draft: Draft, prepared: Prepared, options: Options) -> Model:
+    dataset, origin, answer = prepared.dataset, nodes.origin, nodes.answer
     classes = dataset.classes
     if classes is None:
         leaves = Leaves.of_scores(draft.sums[origin], draft.weight[origin])
@@ -163,18 +183,8 @@ def _model(binary: _Binary, draft: Draft, prepared: Prepared, options: Options) 
         weights[:, : draft.sums.shape[1]] = draft.sums[origin]
         weights[answer == _UNSEEN_LABEL] = np.arange(len(classes)) == position
         leaves = Leaves.of_class_weights(weights, decided=answer != _OWN_ANSWER)
-    threshold, precision = narrowed(*(values[order] for values in binary.cuts.T))
-    place = np.empty_like(order)
-    place[order] = np.arange(len(order))
-    sets = {int(place[node]): condition for node, condition in binary.sets.items()}
-    tree = Tree(
-        np.where(is_leaf, LEAF, binary.feature[order]),
-        threshold,
-        binary.missing[order],
-        sets,
-        leaves,
-    )
-    return Model(prepared.features, (dataset.target,), classes, (tree,), precision)
+    tree = Tree(nodes.feature, nodes.threshold, nodes.missing, nodes.sets, leaves)
+    return Model(prepared.features, (dataset.target,), classes, (tree,), nodes.precision)
 
 
 def _with_label(

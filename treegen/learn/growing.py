@@ -32,9 +32,9 @@ from treegen.learn.methods import Method
 from treegen.learn.workers import Workers
 from treegen.tables.dataset import Dataset
 
-# C4.5's fractional cases can multiply at each level. Past this many entries (or twice the table's)
-# a level is grown in halves; past the second figure, one split has made too many.
-_ENTRIES_GROWN_TOGETHER = 1 << 22
+# A level with more cases than this is grown in halves, one after the other. That keeps the work in
+# the cache, and bounds the memory when C4.5's fractional cases multiply at each level.
+_CASES_GROWN_TOGETHER = 1 << 18
 _MOST_FRACTIONAL_ENTRIES = 1 << 29
 
 
@@ -48,12 +48,22 @@ class Frontier:
     nodes: Nodes
     blocks: list[Longs] = field(default_factory=list)
 
-    def part(self, first: int, stop: int) -> "Frontier":
+    def halves(self) -> tuple["Frontier", "Frontier"]:
+        """Of about as many cases each. The blocks are used up, so that none is held twice."""
+        start, count = self.nodes.start, len(self.numbers)
+        middle = int(np.abs(start[1:-1] - start[-1] // 2).argmin()) + 1
+        first, second = self._part(0, middle), self._part(middle, count)
+        while self.blocks:
+            block = self.blocks.pop(0)
+            first.blocks.append(block[:, : start[middle]].copy())
+            second.blocks.append(block[:, start[middle] :].copy())
+        return first, second
+
+    def _part(self, first: int, stop: int) -> "Frontier":
         start = self.nodes.start
         by_node: list[Any] = [array[first:stop] for array in self.nodes[1:]]
         nodes = Nodes(start[first : stop + 1] - start[first], *by_node)
-        blocks = [block[:, start[first] : start[stop]].copy() for block in self.blocks]
-        return Frontier(self.depth, self.numbers[first:stop], self.cases, nodes, blocks)
+        return Frontier(self.depth, self.numbers[first:stop], self.cases, nodes)
 
 
 class _NewNodes(NamedTuple):
@@ -77,13 +87,12 @@ def grow(dataset: Dataset, method: Method, workers: Workers) -> Draft:
     """The cuts of the draft have their `low` and `high`, but no threshold yet."""
     grower = _Grower(dataset, method, workers)
     waiting = [grower.root()]
-    n_features, total = len(dataset.features), waiting[0].nodes.weight.sum()
-    together = max(2 * len(dataset), _ENTRIES_GROWN_TOGETHER // n_features)
+    total = waiting[0].nodes.weight.sum()
     while waiting:
         frontier = waiting.pop()
         count = len(frontier.numbers)
-        if count > 1 and frontier.nodes.start[-1] > together:
-            waiting += frontier.part(count // 2, count), frontier.part(0, count // 2)
+        if count > 1 and frontier.nodes.start[-1] > min(_CASES_GROWN_TOGETHER, 8 * len(dataset)):
+            waiting += frontier.halves()
         elif count:
             still_open = sum(each.nodes.weight.sum() for each in [frontier, *waiting])
             workers.show(
@@ -137,6 +146,7 @@ class _Grower:
         following, is_open = self._add_nodes(
             cases, children.first_case, parents, frontier.depth + 1
         )
+        frontier.cases = cases  # which frees the old ones
         following.blocks = blocks = frontier.blocks
         children = children._replace(is_open=is_open)
         n_entries = following.nodes.start[-1]
@@ -257,6 +267,8 @@ class _Grower:
         nodes = _NewNodes(*map(np.concatenate, zip(*self._new_nodes, strict=True)))
         nothing: list[Any] = [np.empty(0, np.int32)] * len(_NewSplits._fields)
         splits = _NewSplits(*map(np.concatenate, zip(nothing, *self._new_splits, strict=True)))
+
+        self._new_nodes, self._new_splits = [], []
 
         def by_node(values: Ints, otherwise: int) -> NDArray[np.int32]:
             spread = np.full(self.n_nodes, otherwise, np.int32)

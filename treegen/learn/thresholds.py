@@ -5,7 +5,7 @@ from typing import SupportsFloat
 
 import numpy as np
 
-from treegen.ir.floats import Floats, Precision, round_nearest
+from treegen.ir.floats import Floats, Precision
 from treegen.learn.draft import Draft
 from treegen.learn.kernels.records import Longs
 from treegen.tables.dataset import Dataset
@@ -16,9 +16,10 @@ _LARGEST_EXACT_POWER = 22  # of ten, in a float64
 
 def with_midpoints(draft: Draft) -> Draft:
     """CART's. A cut whose `high` is missing parts the missing values from all others."""
-    low, high = (np.where(np.isnan(draft.high), np.inf, each) for each in (draft.low, draft.high))
+    low = np.where(np.isnan(draft.high), np.inf, draft.low)
     threshold = low.copy()
-    threshold[draft.is_split] = short_midpoints(low[draft.is_split], high[draft.is_split])
+    for nodes in draft.splits_by_feature().values():
+        threshold[nodes] = short_midpoints(low[nodes], draft.high[nodes])
     return replace(draft, low=low, threshold=threshold)
 
 
@@ -84,8 +85,9 @@ def _round_to(values: Floats, places: Longs) -> Floats:
 
 def narrowed(low: Floats, threshold: Floats, high: Floats) -> tuple[Floats, Precision]:
     """The thresholds as float32 if each can still part its `low` from its `high`."""
-    low32, threshold32, high32 = (round_nearest(each, "float32") for each in (low, threshold, high))
+    with np.errstate(over="ignore", under="ignore"):
+        low32, threshold32, high32 = (each.astype(np.float32) for each in (low, threshold, high))
     overflows = np.isinf(threshold32) & np.isfinite(threshold)
     if (low32 >= high32).any() or overflows.any():
         return threshold, "float64"
-    return np.where(threshold32 >= high32, low32, threshold32), "float32"
+    return np.where(threshold32 >= high32, low32, threshold32).astype(np.float64), "float32"

@@ -19,7 +19,7 @@ from treegen.ir.floats import Floats, Ints
 from treegen.ir.rows import Rows, encode_rows
 from treegen.learn.importance import importances
 from treegen.learn.training import run_training
-from treegen.sklearn.inputs import as_classes, as_frame, as_values, as_weights
+from treegen.sklearn.inputs import as_classes, as_frame, as_values, as_weights, column_names
 
 
 class _InputError(TreegenError, ValueError):
@@ -63,7 +63,8 @@ class _Tree(BaseEstimator):  # type: ignore[misc]
     @property
     def feature_importances_(self) -> Floats:
         check_is_fitted(self)
-        return np.array(list(importances(self.model_, self._criterion).values()))
+        shares = importances(self.model_, self._criterion)
+        return np.array([shares.get(name, 0.0) for name in column_names(self)])  # 0 if left out
 
     def _fit(self, frame: Any, answers: Any, y: Any, sample_weight: Any, task: str) -> None:
         options = self.get_params() | {"algorithm": self._algorithm, "task": task}

@@ -19,7 +19,7 @@ from treegen.tables.categories import is_whole
 
 
 def as_frame(estimator: Any, X: Any, *, reset: bool) -> pd.DataFrame:
-    """With the columns under the names that the model has for them: their own, or x0, x1, ..."""
+    """With the columns under the names that the model has for them."""
     if hasattr(X, "to_pandas"):  # Arrow and Polars
         X = X.to_pandas()
     if not isinstance(X, pd.DataFrame) and _holds_text(X):
@@ -30,10 +30,14 @@ def as_frame(estimator: Any, X: Any, *, reset: bool) -> pd.DataFrame:
         floats = (np.float64, np.float32)
         X = validate_data(estimator, X, reset=reset, dtype=floats, ensure_all_finite=False)
         X = pd.DataFrame(X, copy=False)
-    by_position = [f"x{number}" for number in range(X.shape[1])]
     frame: pd.DataFrame = X.copy(deep=False)
-    frame.columns = pd.Index(getattr(estimator, "feature_names_in_", by_position))
+    frame.columns = pd.Index(column_names(estimator))
     return frame
+
+
+def column_names(estimator: Any) -> list[str]:
+    by_position = [f"x{number}" for number in range(estimator.n_features_in_)]
+    return list(getattr(estimator, "feature_names_in_", by_position))
 
 
 def _holds_text(X: Any) -> bool:
