@@ -20,7 +20,7 @@ MAY_IMPORT = {
     "loading": {"ir", "files", "dsl", "importers"},
     "analysis": {"ir", "files", "loading", "scores", "dsl", "tables"},
     "exporters": {"ir", "files", "dsl", "analysis"},
-    "verification": {"ir", "files", "loading", "dsl", "tables", "exporters"},
+    "verification": {"ir", "files", "loading", "dsl", "tables", "analysis", "exporters"},
     "native": {"ir", "files", "loading", "exporters", "verification"},
     "sklearn": {"ir", "tables", "learn", "analysis", "exporters"},
 }

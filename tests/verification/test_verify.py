@@ -113,5 +113,8 @@ def test_the_command_shows_the_first_row_that_disagrees(tmp_path, monkeypatch):
 def test_a_simplified_export_is_verified_and_is_the_same_function(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     treegen.export(garden(winners=(1, 1, 2, 0)), "m.tree")
-    assert "3 of 3" in run("export", "m.tree", "-o", "s.py", "--simplify", "--verify").stdout
+    assert (
+        "as --simplify numbers"
+        in run("export", "m.tree", "-o", "s.py", "--simplify", "--verify").stdout
+    )
     assert treegen.verify("m.tree", "s.py")

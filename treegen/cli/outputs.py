@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-import treegen
 from treegen.cli.options import FILE, stacked, take
 from treegen.cli.reading import READING_OPTIONS
 from treegen.ir import Model
@@ -88,10 +87,7 @@ def write_outputs(
         return
     rendered = render_all(model, outputs, options)
     if verify:
-        # Simplifying renumbers the leaves, so the files are held against the simplified model.
-        _verify_drafts(
-            treegen.simplify(model) if options.get("simplify") else model, rendered, rows
-        )
+        _verify_drafts(model, rendered, rows)
     write_files({path: each.content for path, each in rendered.items()})
     for path, each in rendered.items():
         click.echo(f"wrote {path}")

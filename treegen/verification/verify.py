@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from treegen.analysis.simplify import simplify
 from treegen.exporters.targets import render_all
 from treegen.files import PathLike, naming_the_file
 from treegen.ir import Model, TreegenError, evaluate
@@ -120,6 +122,10 @@ class Trial:
 
     def _judge(self, target: str, outcomes: list[Outcome]) -> Check:
         first, most_wrong, covered = None, 0, 0
+        remarks = []
+        if self._is_simplified(outcomes):
+            outcomes = [replace(each, leaves=self._leaves_of(each.rows)) for each in outcomes]
+            remarks.append("its leaves are numbered as --simplify numbers them")
         for outcome in outcomes:
             leaves = self._leaves_of(outcome.rows)
             covered = max(covered, sum(len(np.unique(column)) for column in leaves.T))
@@ -128,10 +134,18 @@ class Trial:
                 wrong_rows = np.any([each.rows for each in wrong], axis=0)
                 most_wrong = max(most_wrong, int(wrong_rows.sum()))
         rows = max(len(outcome.rows) for outcome in outcomes)
-        bound = max(outcome.error_bound for outcome in outcomes)
-        remark = f"lossy: scores are held to the file's own bound of {bound:.3g}" if bound else ""
+        if bound := max(outcome.error_bound for outcome in outcomes):
+            remarks.append(f"lossy: scores are held to the file's own bound of {bound:.3g}")
         status: Status = "disagrees" if first else "agrees"
-        return Check(target, status, rows, covered, most_wrong, first, remark)
+        return Check(target, status, rows, covered, most_wrong, first, "\n".join(remarks))
+
+    def _is_simplified(self, outcomes: list[Outcome]) -> bool:
+        """Whether the file reaches, not the model's leaves, but exactly the simplified model's."""
+        numbered = [(each.rows, each.leaves) for each in outcomes if each.leaves is not None]
+        if all(np.array_equal(found, self._leaves_of(rows)) for rows, found in numbered):
+            return False
+        simple = simplify(self._model)
+        return all(np.array_equal(found, evaluate.leaves(simple, rows)) for rows, found in numbered)
 
     def _leaves_of(self, rows: Floats) -> Ints:
         for known_rows, leaves in self._known:
