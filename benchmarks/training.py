@@ -26,12 +26,13 @@ sys.path.insert(0, str(ROOT / "tests"))
 
 # Runs in a process of its own, so that the peak is that of one training. Linux only.
 MEASURE_MEMORY = """
-import sys, numpy, pandas, treegen
+import sys, time, numpy, pandas, treegen
+def peak(): return open("/proc/self/status").read().split("VmHWM:")[1].split()[0]
 frame = pandas.DataFrame(numpy.load(sys.argv[1]), copy=False).assign(y=numpy.load(sys.argv[2]))
-import time; treegen.train(frame[:1000]); start = time.perf_counter()
+treegen.train(frame[:1000])
+before, start = peak(), time.perf_counter()
 treegen.train(frame, threads=1)
-seconds = time.perf_counter() - start
-print(seconds, open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
+print(time.perf_counter() - start, before, peak())
 """
 
 
@@ -103,12 +104,23 @@ def scale():
     rows = []
     for task in ("classification", "regression"):
         X, y = made_up(task, 2_000_000)
-        small, _ = time_and_peak(X[:200_000], y[:200_000])
-        large, peak = time_and_peak(X, y)
+        small, _, _ = time_and_peak(X[:200_000], y[:200_000])
+        large, before, peak = time_and_peak(X, y)
         allowed = 10 * np.log(2_000_000) / np.log(200_000)
         times = [f"{large:.1f}", f"{large / small:.1f}x", f"{allowed:.1f}x"]
-        rows.append([task, *times, f"{peak / (X.size * 4):.1f}x"])
-    print_table(["2,000,000 x 28", "s", "of 200,000 rows", "n log n", "peak / table"], rows)
+        sizes = [f"{size / (X.size * 4):.1f}x" for size in (peak - before, peak)]
+        rows.append([task, *times, *sizes])
+    print_table(
+        [
+            "2,000,000 x 28",
+            "s",
+            "of 200,000 rows",
+            "n log n",
+            "memory added / table",
+            "whole process",
+        ],
+        rows,
+    )
 
 
 def time_and_peak(X, y):
@@ -117,7 +129,7 @@ def time_and_peak(X, y):
         np.save(paths[0], X.to_numpy())
         np.save(paths[1], y)
         said = subprocess.check_output([sys.executable, "-c", MEASURE_MEMORY, *paths]).split()
-    return float(said[0]), int(said[1]) * 1024
+    return float(said[0]), int(said[1]) * 1024, int(said[2]) * 1024
 
 
 def categories():

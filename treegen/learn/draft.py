@@ -36,12 +36,12 @@ class Draft:
         return np.not_equal(self.feature, LEAF)
 
     @cached_property
-    def n_children(self) -> Longs:
-        return np.bincount(self.parent[1:], minlength=len(self))
+    def n_children(self) -> Ints:
+        return np.bincount(self.parent[1:], minlength=len(self)).astype(np.int32)
 
     @cached_property
-    def first_child(self) -> Longs:
-        first = np.zeros(len(self), np.int64)
+    def first_child(self) -> Ints:
+        first = np.zeros(len(self), np.int32)
         starts = np.flatnonzero(np.diff(self.parent)) + 1
         first[self.parent[starts]] = starts
         return first

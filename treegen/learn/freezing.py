@@ -15,7 +15,7 @@ from treegen.ir.floats import Bools, Floats, Ints, Precision
 from treegen.ir.tree import LEAF
 from treegen.learn.draft import Draft
 from treegen.learn.kernels.ordering import list_in_preorder
-from treegen.learn.kernels.records import NO_BRANCH, Longs
+from treegen.learn.kernels.records import NO_BRANCH
 from treegen.learn.options import Options
 from treegen.learn.preparing import Edges, Prepared, find_class
 from treegen.learn.thresholds import narrowed
@@ -38,8 +38,8 @@ class _Binary:
     """The binary tree, as arrays by node with room for the new ones."""
 
     size: int
-    true_child: Longs  # -1 at a leaf
-    false_child: Longs
+    true_child: Ints  # -1 at a leaf
+    false_child: Ints
     feature: Ints
     missing: Bools
     cuts: Floats  # [nodes, 3]: low, threshold, high
@@ -153,15 +153,15 @@ def _write_bins(binary: _Binary, draft: Draft, node: int, edges: Edges) -> None:
 
 
 def _in_order(binary: _Binary) -> _Ordered:
-    order = np.empty(binary.size, np.int64)
+    threshold, precision = narrowed(*binary.cuts.T)
+    order = np.empty(binary.size, np.int32)
     list_in_preorder(binary.true_child, binary.false_child, order)
     is_split = binary.true_child[order] >= 0
-    threshold, leaves = np.zeros(len(order)), order[~is_split]
-    threshold[is_split], precision = narrowed(*binary.cuts[order[is_split]].T)
+    leaves = order[~is_split]
     places = np.flatnonzero(np.isin(order, list(binary.sets))).tolist()
     return _Ordered(
         feature=np.where(is_split, binary.feature[order], LEAF),
-        threshold=threshold,
+        threshold=threshold[order],
         missing=binary.missing[order],
         sets={place: binary.sets[int(order[place])] for place in places},
         precision=precision,

@@ -38,9 +38,8 @@ def _heaviest_branches(draft: Draft) -> Ints:
     parents, weights = draft.parent[1:], draft.weight[1:]
     most, branches = np.zeros(len(draft)), np.zeros(len(draft), np.int32)
     np.maximum.at(most, parents, weights)
-    winners = np.flatnonzero(weights == most[parents])
-    places = winners + 1 - draft.first_child[parents[winners]]
-    np.maximum.at(branches, parents[winners], places.astype(np.int32))
+    places = np.arange(1, len(draft), dtype=np.int32) - draft.first_child[parents]
+    np.maximum.at(branches, parents, places * (weights == most[parents]))
     return branches
 
 

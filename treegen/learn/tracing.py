@@ -24,8 +24,8 @@ def as_traced(draft: Draft, dataset: Dataset) -> tuple[Tests, Table]:
     tests = Tests(
         column=np.where(draft.is_split, np.searchsorted(used, draft.feature), -1),
         threshold=np.where(np.array(sizes)[draft.feature] > 0, np.nan, draft.threshold),
-        first_child=draft.first_child.copy(),
-        n_children=draft.n_children.copy(),
+        first_child=draft.first_child.astype(np.int64),
+        n_children=draft.n_children.astype(np.int64),
         category=category,
     )
     labels = dataset.answers.astype(np.int64)

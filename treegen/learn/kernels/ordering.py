@@ -1,11 +1,11 @@
 """Putting a binary tree's nodes in a Tree's order."""
 
 from treegen.ir.compiling import kernel
-from treegen.learn.kernels.records import Longs
+from treegen.ir.floats import Ints
 
 
 @kernel
-def list_in_preorder(true_child: Longs, false_child: Longs, order: Longs) -> None:
+def list_in_preorder(true_child: Ints, false_child: Ints, order: Ints) -> None:
     """As `ir.tree.preorder`, whose Python loop would be a quarter of a large training run.
 
     The nodes that wait are stacked at the far end of `order`, which always has room for them.
