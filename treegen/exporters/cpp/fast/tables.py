@@ -8,14 +8,13 @@ import numpy as np
 from treegen.exporters.c_syntax import comment_text, number_literal
 from treegen.exporters.cpp.fast.keys import Keys
 from treegen.exporters.cpp.fast.plan import Plan
-from treegen.exporters.cpp.fast.row_sweep import GROUP, RowSweep
+from treegen.exporters.cpp.fast.row_sweep import RowSweep
 from treegen.exporters.cpp.fast.sweep import Plane, Sweep
-from treegen.exporters.cpp.fast.walk import LANES
-from treegen.exporters.cpp.literals import number_type
+from treegen.exporters.cpp.fast.walk import LANES, TREE_LANES, usual_steps
 from treegen.ir import Model
-from treegen.ir.floats import Floats, Precision
+from treegen.ir.floats import Floats, Precision, round_down
 
-_VALUES_READ_AT_ONCE = 64  # by the AVX-512 kernel, from the start of any tree
+_VALUES_READ_AT_ONCE = 64  # by the AVX-512 kernel, so the table is padded
 _CACHED_BYTES = 512 << 10  # tables up to this size stay in a core's own cache
 
 
@@ -29,7 +28,7 @@ def template_values(model: Model, plan: Plan) -> dict[str, Any]:
             tree.first_score if tree.leaves.width == 1 else model.n_scores,
             first_value,
             len(tree.leaves),
-            max(1, int(tree.node_depth[tree.is_leaf].mean())),
+            usual_steps(tree),
         )
         for number, tree, first_value in zip(plan.order, trees, first_values, strict=False)
     ]
@@ -39,6 +38,7 @@ def template_values(model: Model, plan: Plan) -> dict[str, Any]:
         "keys": _keys(model, plan.keys) | {"stored": plan.stores_keys},
         "walk": {
             "lanes": LANES,
+            "tree_lanes": min(TREE_LANES, len(trees)),
             "rows": plan.walk_rows,
             "prefetches": plan.walk.nodes.nbytes + 8 * first_values[-1] > _CACHED_BYTES,
             "column_bits": plan.walk.column_bits,
@@ -63,14 +63,14 @@ def _keys(model: Model, keys: Keys) -> dict[str, Any]:
         (_record(column), comment_text(model.features[column.feature].name))
         for column in keys.numbers + keys.categories
     ]
+    is_wide = model.precision == "float64"
     return {
-        "cut_type": number_type(model),
         "key_type": f"std::uint{8 * keys.bytes_each}_t",
-        "infinity": number_literal(np.inf, model.precision),
         "first_category_column": 1 + len(keys.numbers),
         "columns": [(_record((0, 0, 0, 0)), "for the leaves"), *columns],
         "several_levels": any(column.end > 1 for column in keys.numbers),
-        "cuts": keys.numbers and _numbers(keys.cuts, model.precision),
+        "float_cuts": keys.numbers and _numbers(round_down(keys.cuts, "float32"), "float32"),
+        "double_cuts": keys.numbers and is_wide and _numbers(keys.cuts),
         "codes": keys.categories and _numbers(keys.codes),
     }
 
@@ -93,8 +93,7 @@ def _sweep(plan: Plan, sweep: Sweep) -> dict[str, Any]:
 def _row_sweep(sweep: RowSweep) -> dict[str, Any]:
     return {
         "has_sets": "mask" in sweep.fields,
-        "fields": ", ".join(f"{name}_field = {GROUP * n}" for n, name in enumerate(sweep.fields)),
-        "round_size": GROUP * len(sweep.fields),
+        "fields": sweep.fields,
         "n_planes": len(sweep.planes),
         "planes": _planes(sweep.planes),
         "first_round": _table(list(map(str, sweep.first_round)), 12),

@@ -7,11 +7,13 @@ from numpy.typing import NDArray
 
 from treegen.exporters.cpp.fast.graph import NO_SET, Graph
 from treegen.exporters.cpp.fast.keys import Keys
-from treegen.ir import TreegenError
+from treegen.ir import Tree, TreegenError
 from treegen.ir.tree import LEAF
 
-LANES = 12  # with their three pointers they fill the registers of x86-64
+LANES = 10  # rows in step; with their pointers they fill the registers of x86-64
+TREE_LANES = 20  # trees in step; one row waits longer for memory, so more pay
 _SET_PADDING = bytes(16)  # the sweep reads this many bytes of any set
+_USUAL_SHARE = 0.85  # of rows; one of the lanes most likely goes deeper than that
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,7 @@ def build_walk(graph: Graph, keys: Keys) -> Walk:
     is_leaf = vertices.feature == LEAF
     splits = np.flatnonzero(~is_leaf)
     # The slots: the roots, enough more of the last to fill the lanes, then each split's children.
-    roots = np.pad(graph.starts[:-1], (0, LANES - 1), mode="edge")
+    roots = np.pad(graph.starts[:-1], (0, TREE_LANES - 1), mode="edge")
     children = np.column_stack([vertices.left[splits], vertices.right[splits]])
     in_slot = np.concatenate([roots, children.ravel()])
     next_slot = np.empty(len(vertices), np.int64)
@@ -62,3 +64,12 @@ def _tests(graph: Graph, keys: Keys) -> tuple[NDArray[np.int64], int, bytes]:
     test = np.where(sets == NO_SET, 8 * len(zeros) - 1 - keys.limit, set_starts[sets])
     bits = b"".join([zeros, ones, *graph.sets, _SET_PADDING])
     return test, int(set_starts[-1]).bit_length(), bits
+
+
+def usual_steps(tree: Tree) -> int:
+    """The depth by which most rows are at a leaf. Without weights, each split halves the rows."""
+    depths, weights = tree.node_depth[tree.is_leaf], tree.leaves.weights
+    if not weights.max() > 0:  # NaN where none is stated
+        weights = np.exp2(-depths.clip(max=64))
+    arrived = np.bincount(depths, weights / weights.max()).cumsum()
+    return max(1, int(np.searchsorted(arrived, _USUAL_SHARE * arrived[-1])))
