@@ -173,6 +173,8 @@ def start():
 
         def run(*arguments, cache="warm"):
             environment = os.environ | {"NUMBA_CACHE_DIR": f"{folder}/{cache}"}
+            # With bytecode, as an install has it: without, the imports take three times as long.
+            environment |= {"PYTHONPYCACHEPREFIX": folder, "PYTHONDONTWRITEBYTECODE": ""}
             began = time.perf_counter()
             subprocess.run(
                 [sys.executable, *arguments], env=environment, capture_output=True, check=True

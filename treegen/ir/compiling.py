@@ -28,7 +28,11 @@ def allocating_kernel(function: Function) -> Function:
 
 def inlined(function: Function) -> Function:
     """A part of a kernel, which only kernels can call. It neither makes nor returns an array."""
-    options = _COMMON | {"forceinline": True, "no_cpython_wrapper": True, "_nrt": False}
+    options: dict[str, Any] = _COMMON | {
+        "forceinline": True,
+        "no_cpython_wrapper": True,
+        "_nrt": False,
+    }
     return cast(Function, numba.njit(**options)(function))
 
 
