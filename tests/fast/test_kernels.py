@@ -1,0 +1,126 @@
+"""Every kernel on every instruction set, against the reference evaluator."""
+
+import platform
+import re
+import subprocess
+from functools import cache
+
+import pytest
+from hypothesis import Phase, given, settings
+from hypothesis import strategies as st
+
+import treegen
+from support import needs
+from support.agreement import assert_agrees
+from support.hazards import HAZARDS
+from support.kernel_models import KERNEL_MODELS, kernel_rows
+from support.random_models import random_model
+from treegen.exporters.cpp.fast.plan import make_plan
+from treegen.verification.run_cpp import run_all
+
+WARNINGS = ["-Wall", "-Wextra", "-Wpedantic", "-Wconversion", "-Wshadow", "-Werror"]
+SANITIZERS = ["-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all"]
+# The flag that selects each, and the macro that says that this CPU has it.
+INSTRUCTION_SETS = {
+    "plain": ("-DTREEGEN_PLAIN", "__GNUC__"),
+    "sse2": ("-DTREEGEN_NO_DISPATCH", "__SSE2__"),
+    "avx2": ("-mavx2", "__AVX2__"),
+    "avx512": ("-mavx512bw", "__AVX512BW__"),
+}
+SWEPT = ("small_trees", "small_trees_with_sets", "mixed_trees")
+
+
+def exported(folder, models, n_rows):
+    for name, model in models.items():
+        treegen.export(model, folder / f"{name}.hpp", style="fast")
+    return {name: (m, folder / f"{name}.hpp", kernel_rows(m, n_rows)) for name, m in models.items()}
+
+
+@pytest.fixture(scope="module")
+def cases(tmp_path_factory):
+    models = {name: make() for name, make in KERNEL_MODELS.items()}
+    return exported(tmp_path_factory.mktemp("kernels"), models, 700)
+
+
+def check(cases, compiler, flags, launcher=()):
+    command = {"compiler": [needs.tool(compiler)], "flags": WARNINGS + flags, "launcher": launcher}
+    for (model, _, _), outcomes in zip(cases, run_all(list(cases), **command), strict=True):
+        assert_agrees(model, outcomes)
+
+
+@cache
+def native_macros():
+    command = [needs.tool("g++"), "-march=native", "-dM", "-E", "-x", "c++", "-"]
+    return subprocess.run(command, input="", capture_output=True, text=True).stdout.split()
+
+
+def test_the_models_take_the_paths_that_they_are_made_for(cases):
+    plans = {name: make_plan(model) for name, (model, _, _) in cases.items()}
+    assert plans["small_trees"].row_sweep
+    assert {plane.kind for plane in plans["small_trees"].sweep.planes} == {"rising", "falling"}
+    assert any(plane.first_key for plane in plans["small_trees"].sweep.planes)
+    assert plans["small_trees_with_sets"].row_sweep
+    assert plans["small_trees_with_sets"].sweep.widest_set == 16
+    assert plans["mixed_trees"].is_mixed
+    assert not plans["large_trees"].sweep
+    assert "Prefetcher" in cases["large_trees"][1].read_text()
+    assert not plans["many_columns"].stores_keys
+    assert plans["wide_keys"].keys.bytes_each == 4
+    assert plans["wide_keys"].is_mixed
+
+
+@pytest.mark.parametrize("name", INSTRUCTION_SETS)
+def test_each_instruction_set_under_sanitizers(cases, name):
+    flag, macro = INSTRUCTION_SETS[name]
+    if macro not in native_macros():
+        pytest.skip(f"this CPU has no {name}")
+    check([cases[each] for each in SWEPT], "g++", [flag, *SANITIZERS])
+
+
+def test_neon(cases):
+    swept = [cases[name] for name in SWEPT]
+    if platform.machine() in ("aarch64", "arm64"):
+        check(swept, "g++", ["-O1"])
+    else:
+        check(swept, "aarch64-linux-gnu-g++", ["-static"], [needs.tool("qemu-aarch64")])
+
+
+def test_the_other_paths_under_sanitizers(cases):
+    check([case for name, case in cases.items() if name not in SWEPT], "g++", SANITIZERS)
+
+
+@pytest.mark.parametrize(("compiler", "flags"), [("g++", "-O3 -march=native"), ("clang++", "-O2")])
+def test_optimised_builds(cases, compiler, flags):
+    check([cases["small_trees_with_sets"], cases["mixed_trees"]], compiler, flags.split())
+
+
+def test_hazards(tmp_path):
+    models = {name: make() for name, make in HAZARDS.items()}
+    check(exported(tmp_path, models, 130).values(), "clang++", ["-march=native"])
+
+
+@settings(max_examples=1, phases=[Phase.generate])
+@given(first_seed=st.integers(0, 10**6))
+def test_random_models(tmp_path_factory, first_seed):
+    sizes = [(None, 12), (25, 4), (70, 3), (9, 30), (None, 5), (40, 8)]
+    models = {
+        f"m{n}": random_model(first_seed + n, n_trees=n_trees, max_leaves=max_leaves)
+        for n, (n_trees, max_leaves) in enumerate(sizes)
+    }
+    cases = exported(tmp_path_factory.mktemp("random"), models, 600)
+    check(cases.values(), "g++", ["-march=native"])
+
+
+@pytest.mark.parametrize("flag", ["-DTREEGEN_PLAIN", "-march=native"])
+def test_the_stack_stays_within_what_the_header_states(cases, tmp_path, flag):
+    _, header, _ = cases["mixed_trees"]
+    source = tmp_path / "use.cpp"
+    source.write_text(
+        f'#include "{header}"\n'
+        "void use(const double* x, double* y) { mixed_trees::predict_batch(x, 9999, y); }\n"
+    )
+    flags = ["-std=c++17", "-O2", flag, "-fstack-usage", "-c"]
+    subprocess.run([needs.tool("g++"), *flags, source], cwd=tmp_path, check=True)
+    frames = [line.split("\t") for line in (tmp_path / "use.su").read_text().splitlines()]
+    stated = 1024 * int(re.search(r"at most (\d+) KiB of stack", header.read_text())[1])
+    assert 8192 < max(int(size) for _, size, _ in frames) < stated
