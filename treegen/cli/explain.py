@@ -7,6 +7,7 @@ import click
 
 from treegen.cli.options import FILE, take
 from treegen.cli.reading import READING_OPTIONS, reading_options
+from treegen.cli.streams import while_read
 
 
 @click.command("explain")
@@ -19,5 +20,5 @@ def command(model: Path, data: Path, **options: Any) -> None:
     from treegen.analysis.explain import explanations
 
     given = take(options, ["row", *READING_OPTIONS])
-    for count, explanation in enumerate(explanations(model, data, **given)):
+    for count, explanation in enumerate(while_read(explanations(model, data, **given))):
         click.echo(f"\n{explanation}" if count else explanation)

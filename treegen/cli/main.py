@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import sys
 import warnings
 from importlib import import_module
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 import click
 
 from treegen import TreegenError, TreegenWarning, __version__
+from treegen.cli.streams import guarded_streams
 
 # In the order of a model's life. Each is a module here with a `command`.
 _COMMANDS = (
@@ -24,16 +26,16 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         return import_module(f"treegen.cli.{cmd_name}").command if cmd_name in _COMMANDS else None
 
-    def invoke(self, ctx: click.Context) -> Any:
+    def main(self, *args: Any, **kwargs: Any) -> Any:
         atexit.register(gc.freeze)  # collecting garbage on the way out is a sixth of a short run
-        with warnings.catch_warnings():
+        with guarded_streams(), warnings.catch_warnings():
             warnings.simplefilter("always", TreegenWarning)
             warnings.showwarning = _show_warning
             try:
-                return super().invoke(ctx)
+                return super().main(*args, **kwargs)
             except TreegenError as error:
                 click.echo(error, err=True)
-                ctx.exit(2)
+                sys.exit(2)
 
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:

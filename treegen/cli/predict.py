@@ -1,8 +1,6 @@
 """`treegen predict`."""
 
-import os
 import sys
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +9,7 @@ import click
 import treegen
 from treegen.cli.options import FILE, take
 from treegen.cli.reading import READING_OPTIONS, reading_options
+from treegen.cli.streams import while_read
 
 
 @click.command("predict")
@@ -42,23 +41,10 @@ def command(
         raise treegen.TreegenError(f"{model_path}: a regression has no probabilities for --proba")
     predict_raw = treegen.compile(model).predict_raw if compiled else model.predict_raw
     writer = PredictionWriter(model, proba=proba, for_terminal=sys.stdout.isatty())
-
-    def pieces() -> Iterator[str]:
-        # The header waits for the first rows, so that a table that is refused prints nothing.
-        header = writer.header(carry)
-        for cases in stream_rows(model, data, carry=carry, **take(options, READING_OPTIONS)):
-            yield header + writer.lines(predict_raw(cases.rows), cases.carried)
-            header = ""
-
-    _print_as_utf8(pieces())
-
-
-def _print_as_utf8(pieces: Iterator[str]) -> None:
-    try:
-        for piece in pieces:
-            sys.stdout.buffer.write(piece.encode())
-            sys.stdout.buffer.flush()
-    except OSError as error:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes at exit
-        if not isinstance(error, BrokenPipeError):
-            raise treegen.TreegenError(f"standard output: {error.strerror}") from None
+    # The header waits for the first rows, so that a table that is refused prints nothing.
+    header = writer.header(carry)
+    batches = stream_rows(model, data, carry=carry, **take(options, READING_OPTIONS))
+    for cases in while_read(batches):
+        lines = writer.lines(predict_raw(cases.rows), cases.carried)
+        click.echo((header + lines).encode(), nl=False)  # UTF-8, whatever the locale
+        header = ""

@@ -8,6 +8,7 @@ import click
 
 import treegen
 from treegen.cli.options import FILE
+from treegen.cli.streams import while_read
 
 if TYPE_CHECKING:
     from treegen.exporters.picture.terminal import Line
@@ -46,7 +47,7 @@ def command(model_path: Path, rules: bool, max_depth: int | None, tree: int | No
             lines = map(str, rules_of(model, number, search))
         else:
             lines = map(_styled, draw(model, model.trees[number], max_depth))
-        for line in lines:
+        for line in while_read(lines):
             click.echo(line, color=False if os.environ.get("NO_COLOR") else None)
 
 
