@@ -183,6 +183,40 @@ def test_names_that_fit_two_columns_are_refused_and_the_remedy_works():
     assert_close(convert(booster).predict(np.c_[BINARY, answer.codes]), booster.predict(frame))
 
 
+def beside_integers(categories, n_integers):
+    """A category column and an integer column, and a value that depends on both."""
+    codes, integers = np.arange(400) % len(categories), np.arange(400) // 7 % n_integers
+    frame = pd.DataFrame({"kind": pd.Categorical.from_codes(codes, categories), "slot": integers})
+    return frame, codes % 2 + 2.0 * (integers % 2)
+
+
+@pytest.mark.parametrize("categories", [[10, 20, 30, 40], list("abcd")], ids=str)
+def test_a_category_column_left_out_of_categorical_feature_is_refused(categories):
+    frame, value = beside_integers(categories, 3)
+    booster = train(value, frame, categorical=["slot"])
+    with pytest.raises(TreegenError, match="fits 'kind' better than 'slot'"):
+        convert(booster)
+    expected, booster.pandas_categorical = booster.predict(frame), None
+    assert_close(convert(booster).predict(frame.assign(kind=frame.kind.cat.codes)), expected)
+
+
+@pytest.mark.parametrize(("declared", "other"), [("kind", "slot"), ("slot", "kind")])
+def test_numbers_as_names_that_fit_two_columns_alike_are_warned_of(declared, other):
+    frame, value = beside_integers([10, 20, 30, 40], 4)
+    with pytest.warns(TreegenWarning, match=f"they are '{declared}'. If '{other}' was a category"):
+        convert(train(value, frame, categorical=[declared]))
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("categories", "n_integers"), [(["no", "yes"], 2), ([0, 1, 2], 3), ([10, 20, 30], 2)], ids=str
+)
+def test_small_integers_beside_a_category_column_raise_no_doubt(categories, n_integers):
+    frame, value = beside_integers(categories, n_integers)
+    booster = train(value, frame)
+    assert_same_answers(convert(booster), booster, frame)
+
+
 def test_refusals_name_their_cause():
     with pytest.raises(TreegenError, match="linear leaves"):
         convert(train(VALUE, linear_tree=True))
