@@ -176,6 +176,7 @@ def test_a_graph_that_the_runtime_misreads_is_never_imported_with_other_answers(
     else:
         with pytest.raises(treegen.TreegenError, match="does not give the answers"):
             treegen.convert(proto)
+    assert treegen.convert(proto, check=False).predict([[1], [2]]).tolist() == [[1, 0], [0, 1]]
 
 
 def test_external_data_is_not_followed(tmp_path):

@@ -38,7 +38,7 @@ def convert(obj: Any, *, check: bool = True) -> Model:
     if "onnx.ModelProto" in lineage:
         from treegen.importers.onnx import import_onnx
 
-        return import_onnx(source)
+        return import_onnx(source, check=check)
     try:
         if any(name.startswith("treegen.") for name in lineage) and hasattr(source, "fit"):
             return _own_model(source)

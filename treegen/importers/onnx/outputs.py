@@ -33,7 +33,7 @@ _ABOVE = ("Cast", {"to": TensorProto.INT64}, ("Greater", "raw", "cutoff"))
 _BY_CUTOFF = ("Gather", "classes", ("Squeeze", _ABOVE, [1]))
 
 
-def import_onnx(source: onnx.ModelProto | bytes) -> Model:
+def import_onnx(source: onnx.ModelProto | bytes, *, check: bool = True) -> Model:
     try:
         proto = onnx.load_model_from_string(source) if isinstance(source, bytes) else source
         graph = Graph(proto)
@@ -64,7 +64,7 @@ def import_onnx(source: onnx.ModelProto | bytes) -> Model:
     if model.n_scores != len(total.base):
         raise TreegenError(f"the graph has {len(total.base)} score(s), not {model.n_scores}")
     has_text = any(each.elem_type == TensorProto.STRING for each in graph.inputs.values())
-    if sums.added_by_runtime and not has_text:
+    if check and sums.added_by_runtime and not has_text:
         check_against_runtime(model, proto, graph)
     return model
 
