@@ -14,7 +14,7 @@ from support.hazards import HAZARDS, chain, regression, stump
 from support.random_models import random_model
 from treegen.exporters.c99.changes import notes_on_rows
 from treegen.exporters.c99.header import render
-from treegen.ir import Cut, Leaves, Tree, TreegenError
+from treegen.ir import Cut, Feature, Leaves, Model, Tree, TreegenError
 from treegen.verification.run_c99 import run
 
 COMPILERS = {
@@ -76,6 +76,14 @@ def test_two_models_link_together_through_their_constants(tmp_path):
     """)
     call(needs.tool("gcc"), "main.c", "other.c", folder=tmp_path)
     assert call(tmp_path / "a.out") == "Yes 1 0"
+
+
+def test_no_constant_passes_for_another_name():
+    classes = ("-1", "1", "A+", "A-", "A", "top-up", "Top up")
+    tree = Tree.from_preorder([None], Leaves.of_class_weights([[1] * len(classes)]))
+    text = render(Model((Feature("x"),), ("y",), classes, (tree,)), name="m").content.decode()
+    words = re.findall(r"#define M_CLASS_(\w+) +\d+ +/", text)
+    assert words == ["MINUS_1", "1", "A_PLUS", "A_MINUS", "A", "TOP_UP_AT_5", "TOP_UP_AT_6"]
 
 
 def test_equal_trees_and_subtrees_are_stored_once():

@@ -1,5 +1,8 @@
 """The named constants of a header: features, categories, and classes or targets."""
 
+import re
+from collections import Counter
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from treegen.exporters.c_syntax import comment_text
@@ -9,6 +12,7 @@ from treegen.ir.notation import label_text, name_text
 
 # The one macro of the header's own that a feature, category, class or target could also spell.
 _OWN_MACROS = ("CLASS_NAME_SIZE",)
+_SIGN = re.compile(r"\+|^-|-$")  # as in A+, -1 and A-, but not the hyphen of Iris-setosa
 
 
 class Constant(NamedTuple):
@@ -33,30 +37,30 @@ class Group(NamedTuple):
 
 def constant_groups(model: Model, macro: str) -> list[Group]:
     used = set(model.used_features)
-    features = [
-        (
-            _word(each.name, "FEATURE", n),
-            n,
-            name_text(each.name) + ("" if n in used else ", unused"),
-        )
-        for n, each in enumerate(model.features)
-    ]
-    wanted = {"Where each feature stands in a row.": features}
-    for (word, _, _), feature in zip(features, model.features, strict=True):
-        if feature.categories:
-            stem = word.replace("FEATURE", "CATEGORY", 1)
+    names = [feature.name for feature in model.features]
+    feature_words = _words(names, "FEATURE")
+    wanted = {
+        "Where each feature stands in a row.": [
+            (word, n, name_text(names[n]) + ("" if n in used else ", unused"))
+            for n, word in enumerate(feature_words)
+        ]
+    }
+    for feature_word, feature in zip(feature_words, model.features, strict=True):
+        if categories := feature.categories:
+            stem = feature_word.replace("FEATURE", "CATEGORY", 1)
             wanted[f"The categories of {name_text(feature.name)}."] = [
-                (_word(category, stem, n), int(feature.codes[n]), label_text(category))
-                for n, category in enumerate(feature.categories)
+                (word, int(feature.codes[n]), label_text(categories[n]))
+                for n, word in enumerate(_words(categories, stem))
             ]
     if model.classes is not None:
         wanted["The classes, by position."] = [
-            (_word(label, "CLASS", n), n, label_text(label))
-            for n, label in enumerate(model.classes)
+            (word, n, label_text(model.classes[n]))
+            for n, word in enumerate(_words(model.classes, "CLASS"))
         ]
     elif model.n_outputs > 1:
         wanted["Where each target stands among the values."] = [
-            (_word(name, "TARGET", n), n, name_text(name)) for n, name in enumerate(model.targets)
+            (word, n, name_text(model.targets[n]))
+            for n, word in enumerate(_words(model.targets, "TARGET"))
         ]
     words = [word for group in wanted.values() for word, _, _ in group]
     distinct = iter(make_identifiers(words, fallback="NAME", reserved=_OWN_MACROS))
@@ -72,9 +76,16 @@ def constant_groups(model: Model, macro: str) -> list[Group]:
     ]
 
 
+def _words(names: Sequence[Label], kind: str) -> list[str]:
+    """Names that come out alike all gain their position, so that none passes for another."""
+    words = [_word(name, kind, position) for position, name in enumerate(names)]
+    uses = Counter(words)
+    return [word if uses[word] == 1 else f"{word}_AT_{n}" for n, word in enumerate(words)]
+
+
 def _word(name: Label, kind: str, position: int) -> str:
     """Such as FEATURE_PETAL_WIDTH, CLASS_MINUS_1, or CLASS_2 for a name with no Latin letter."""
-    text = name if isinstance(name, str) else str(name).replace("-", "minus_")
+    text = _SIGN.sub(lambda sign: "_plus_" if sign[0] == "+" else "_minus_", str(name))
     [word] = make_identifiers([f"{kind}_{text}"], fallback=kind)
     return f"{kind}_{position}" if word == kind else word.upper()
 
