@@ -74,7 +74,7 @@ def as_labels(values: Iterable[Any], what: str) -> tuple[Label, ...]:
             plain = int(plain)
         if not isinstance(plain, str | int):
             raise TreegenError(
-                f"{what} must be text, whole numbers or booleans, but one is {value!r}"
+                f"{what} must be text, whole numbers or booleans, but one is {plain!r}"
             )
         labels.append(plain)
     return tuple(labels)

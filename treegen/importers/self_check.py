@@ -155,7 +155,7 @@ def _require(
 ) -> None:
     if not agree.all():
         row, column = np.argwhere(~agree)[0]
-        shown = np.array2string(rows[row], separator=", ", floatmode="unique", threshold=30)
+        shown = np.array2string(rows[row], separator=", ", formatter={"all": str}, threshold=30)
         raise _disagreement(
             f"the {what} differ on {(~agree).any(axis=1).sum()} of {len(rows)} edge rows, such as "
             f"{' '.join(shown.split())}, where entry {column} is {theirs[row, column]} in the "
