@@ -1,7 +1,9 @@
 import json
+import random
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -123,9 +125,32 @@ def test_the_command(tmp_path):
     assert run("diff", old, old).stdout == "equivalent\n"
     printed = run("diff", old, new, "--data", data, status=1).stdout
     assert '"bad" -> "good"\n  where duration > 24 and duration <= 30\n' in printed
-    assert "example: duration = 27, amount = 0" in printed
+    assert "example: duration = 27; the other features do not matter" in printed
     assert "2 of 4 rows changed" in printed
     assert "accuracy: 0.25 -> 0.75" in printed
     parsed = json.loads(run("diff", old, new, "--data", data, "--json", status=1).stdout)
     assert parsed["data"]["moves"] == [{"old": "bad", "new": "good", "rows": 2}]
     assert parsed["changes"][0]["rows"] == 2
+    assert parsed["changes"][0]["example"] == {"duration": 27, "amount": 0}
+
+
+def test_the_region_with_most_rows_comes_first():
+    new = parse_model(LOANS.replace("tree:", 'tree:\n    if amount > 5:\n        return "bad"'))
+    old = parse_model(LOANS.replace('"bad" {"bad": 3, "good": 1}', '"good"'))
+    rows = pd.DataFrame({"duration": [12, 30, 30, 30], "amount": [9, 1, 1, 9]})
+    assert [change.rows for change in treegen.diff(old, new, rows).changes] == [2, 1, 1]
+
+
+def test_sixty_rules_are_compared_within_the_budget():
+    generator = random.Random(0)
+    rules = []
+    for _ in range(60):
+        a, b, c = (f"x{number}" for number in generator.sample(range(12), 3))
+        low, u, v, w = generator.sample(range(1000), 4)
+        condition = f"{a} >= {low} and {a} < {low + 5} and {b} > {u} or {c} == {v} and {b} != {w}"
+        rules.append(f"    if {condition}:\n        return 1\n")
+    features = "".join(f"feature x{number}: number\n" for number in range(12))
+    head = f"format 1\n{features}target y: number\ntree:\n"
+    old = parse_model(head + "".join(rules) + "    return 0")
+    rules[50], rules[55] = rules[55], rules[50]
+    assert treegen.diff(old, parse_model(head + "".join(rules) + "    return 0")).equivalent

@@ -2,11 +2,12 @@ import numpy as np
 
 from support.grids import GRID, grid_model, pigeonhole
 from treegen.ir import evaluate
+from treegen.ir.describing import describe
 from treegen.ir.regions import Region, Search
 
 
-def rows_in(model, search, region):
-    condition = search.describe(region)
+def rows_in(model, region):
+    condition = describe(model.features, region)
     return np.ones(len(GRID), bool) if condition is None else evaluate.holds(model, condition, GRID)
 
 
@@ -19,8 +20,8 @@ def test_regions_are_those_that_brute_force_finds():
         leaves = [visit for visit in search.walk(tree) if tree.is_leaf[visit.node]]
         assert [visit.node for visit in leaves] == sorted(set(ends))
         for node, region, *_ in leaves:
-            assert np.array_equal(rows_in(model, search, region), ends == node)
-            witnesses = rows_in(model, search, Region(region.witness, (), region.witness))
+            assert np.array_equal(rows_in(model, region), ends == node)
+            witnesses = rows_in(model, Region(region.witness, (), region.witness))
             assert witnesses.any()
             assert (ends[witnesses] == node).all()
 

@@ -73,3 +73,17 @@ def test_a_rule_of_the_weather_tree():
 def test_a_boosted_tree_says_what_it_adds():
     model = regression([Cut(0, 1.0), None, None])
     assert str(treegen.rules(replace(model, trees=model.trees * 2))[3]).endswith("-> +0.1")
+
+
+@pytest.mark.parametrize(
+    ("condition", "otherwise"),
+    [
+        ("x == 2", "x != 2 or x is missing"),
+        ("x != 2 and z > 1", "x == 2 or x is missing or z <= 1 or z is missing"),
+        ("x > 1 and x <= 5", "x <= 1 or x > 5 or x is missing"),
+    ],
+)
+def test_a_failed_rule_says_missing_once(condition, otherwise):
+    header = "format 1\nfeature x: number\nfeature z: number\ntarget y: number\ntree:\n"
+    model = parse_model(f"{header} if {condition}:\n  return 1\n return 0")
+    assert treegen.rules(model)[1].condition == otherwise

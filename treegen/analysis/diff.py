@@ -14,6 +14,8 @@ from treegen.analysis.row_changes import compare_on_data
 from treegen.files import PathLike
 from treegen.ir import Model, Tree, TreegenError, evaluate
 from treegen.ir.cells import cells_of
+from treegen.ir.conditions import tests_in
+from treegen.ir.describing import describe
 from treegen.ir.edge_rows import find_edge_rows
 from treegen.ir.features import kind_of
 from treegen.ir.floats import Floats
@@ -93,10 +95,11 @@ def _compare_trees(old: Model, new: Model, limit: int, rows: Floats | None) -> D
         return old_answers[clash.old_leaf].label == new_answers[clash.new_leaf].label
 
     def change_of(clash: Clash) -> Change:
-        condition = search.describe(clash.region)
+        condition = describe(old.features, clash.region)
         count = None if compared is None else len(compared)
         if compared is not None and condition is not None:
             count = int(evaluate.holds(old, condition, compared).sum())
+        read = set() if condition is None else {test.feature for test in tests_in(condition)}
         return Change(
             "always" if condition is None else condition_text(old, condition),
             old_answers[clash.old_leaf],
@@ -104,10 +107,14 @@ def _compare_trees(old: Model, new: Model, limit: int, rows: Floats | None) -> D
             not keeps_its_label(clash),
             cells_of(old.features, example_row(old, clash.region.witness or {})),
             count,
+            tuple(old.features[number].name for number in sorted(read)),
         )
 
     listed = sorted(clashes, key=keeps_its_label)[:limit]
-    return Difference("different", tuple(map(change_of, listed)), len(clashes), is_complete)
+    changes = sorted(
+        map(change_of, listed), key=lambda change: (not change.label_changes, -(change.rows or 0))
+    )
+    return Difference("different", tuple(changes), len(clashes), is_complete)
 
 
 def _compare_ensembles(old: Model, new: Model) -> Difference:

@@ -31,6 +31,7 @@ class Change:
     label_changes: bool
     example: dict[str, Cell]
     rows: int | None = None  # how many of the user's rows fall in it
+    features: tuple[str, ...] = ()  # those that the rule reads
 
 
 @dataclass(frozen=True)
@@ -103,10 +104,17 @@ def _change_lines(change: Change) -> list[str]:
         lines.append(f"  where {change.rule}")
     if old.probabilities is not None:
         lines.append(f"  probabilities {_probabilities_text(old, new)}")
-    lines.append(f"  example: {row_text(change.example)}")
+    lines.append(f"  example: {_example_text(change)}")
     if change.rows is not None:
         lines.append(f"  rows of the data here: {change.rows:,}")
     return lines
+
+
+def _example_text(change: Change) -> str:
+    cells = {name: cell for name, cell in change.example.items() if name in change.features}
+    if len(cells) in (0, len(change.example)):
+        return row_text(change.example)
+    return f"{row_text(cells)}; the other features do not matter"
 
 
 def _values_text(answer: Answer) -> str:

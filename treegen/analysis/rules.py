@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from treegen.analysis import answers
 from treegen.files import PathLike
 from treegen.ir import Label, Model
+from treegen.ir.describing import describe
 from treegen.ir.notation import condition_text
 from treegen.ir.regions import Search
 from treegen.loading import as_model
@@ -44,7 +45,7 @@ def rules_of(model: Model, number: int, search: Search) -> Iterator[Rule]:
     is_leaf = tree.is_leaf
     for visit in search.walk(tree):
         if is_leaf[visit.node]:
-            condition = search.describe(visit.region)
+            condition = describe(model.features, visit.region)
             text = "always" if condition is None else condition_text(model, condition)
             conditions[tree.leaf_number[visit.node]] = text
     columns = (

@@ -68,6 +68,34 @@ def narrowed(values: Values, test: Test, answer: bool) -> Values | None:
     return Span(above, upto, missing) if above is None or above < upto or missing else None
 
 
+def narrowed_box(
+    features: Sequence[Feature], box: Box, tests: Sequence[Test], answer: bool = True
+) -> Box | None:
+    """The part of the box in which each test gives this answer, or None if there is none."""
+    smaller = dict(box)
+    for test in tests:
+        values = narrowed(values_in(features, smaller, test.feature), test, answer)
+        if values is None:
+            return None
+        smaller[test.feature] = values
+    return smaller
+
+
+def answer_in(features: Sequence[Feature], box: Box, test: Test) -> bool | None:
+    """The test's answer, if it is the same all over the box."""
+    values = values_in(features, box, test.feature)
+    if isinstance(test, Cut) and isinstance(values, Span):  # the search's inner loop
+        above, upto, missing = values
+        has_numbers = above is None or above < upto
+        inside = has_numbers and (above is None or above < test.threshold)
+        outside = has_numbers and test.threshold < upto
+        can_hold = (outside if test.negated else inside) or (missing and test.missing)
+        can_fail = (inside if test.negated else outside) or (missing and not test.missing)
+    else:
+        can_hold, can_fail = (narrowed(values, test, each) is not None for each in (True, False))
+    return None if can_hold and can_fail else can_hold
+
+
 @lru_cache(maxsize=4096)
 def _bits_of(members: tuple[int, ...]) -> int:
     if len(members) < 64:

@@ -12,16 +12,16 @@ budget, and past it the region is left undecided.
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from treegen.ir.boxes import Box, condition_of, narrowed, values_in
+from treegen.ir.boxes import Box, answer_in, narrowed_box
 from treegen.ir.conditions import (
     Compound,
     Condition,
     Connective,
     Test,
-    combine,
     fold,
     opposite,
     terms_of,
+    tests_in,
 )
 from treegen.ir.features import Feature
 from treegen.ir.tree import LEAF, Tree
@@ -92,76 +92,46 @@ class Search:
     def restrict(self, region: Region, condition: Condition, answer: bool) -> Region | None:
         """The part of the region where the condition gives this answer; None if there is none."""
         if not region.pending and not isinstance(condition, Compound):
-            box = self._narrow(region.box, [condition], answer)
+            box = narrowed_box(self._features, region.box, [condition], answer)
             return None if box is None else Region(box, (), box)
         wanted = condition if answer else opposite(condition)
         terms = [wanted]
         if isinstance(wanted, Compound) and terms_of(wanted)[0] == "and":
             terms = terms_of(wanted)[1]
-        box = self._narrow(region.box, [term for term in terms if not isinstance(term, Compound)])
+        tests = [term for term in terms if not isinstance(term, Compound)]
+        box = narrowed_box(self._features, region.box, tests)
         if box is None:
             return None
         pending = (*region.pending, *(term for term in terms if isinstance(term, Compound)))
         try:
-            # The old witness satisfies all but the new condition, and mostly has room for it.
-            witness = None if region.witness is None else self._solve(region.witness, terms)
-            if witness is None:
-                witness = self._solve(box, pending)
+            witness = self._find_witness(region, box, terms)
         except _OutOfBudget:
             return Region(box, pending, None)
         return None if witness is None else Region(box, pending, witness)
 
-    def describe(self, region: Region) -> Condition | None:
-        """The region as one condition, with one clause for each feature; None for everywhere."""
-        box, pending = region.box, list(region.pending)
-        while True:
-            remainders = [self._remainder(box, compound) for compound in pending]
-            pending = [each for each in remainders if isinstance(each, Compound)]
-            tests = [each for each in remainders if not isinstance(each, bool | Compound)]
-            smaller = self._narrow(box, tests)
-            if (
-                False in remainders or smaller is None
-            ):  # an undecided region that is empty after all
-                box, pending = region.box, list(region.pending)
-                break
-            box = smaller
-            if not tests:
-                break
-        clauses = [condition_of(self._features, *limit) for limit in box.items()]
-        parts = [clause for clause in (*clauses, *dict.fromkeys(pending)) if clause is not None]
-        return combine("and", parts) if parts else None
+    def _find_witness(self, old: Region, box: Box, terms: Sequence[Condition]) -> Box | None:
+        """For the old region with these terms added. It gives up as little of the old as it can."""
+        if not old.pending:
+            return self._solve(box, terms)
+        everything = (*terms, *old.pending)
+        if old.witness is not None:
+            if (witness := self._solve(old.witness, terms)) is not None:
+                return witness
+            freed = {test.feature for term in terms for test in tests_in(term)}
+            kept = {number: each for number, each in old.witness.items() if number not in freed}
+            if (witness := self._solve({**box, **kept}, everything, terms)) is not None:
+                return witness
+        return self._solve(box, everything, terms)
 
-    def _remainder(self, box: Box, condition: Condition) -> Condition | bool:
-        def of_test(test: Test) -> Condition | bool:
-            answer = self._answer(box, test)
-            return test if answer is None else answer
+    def _solve(
+        self, box: Box, conditions: Sequence[Condition], suspects: Sequence[Condition] = ()
+    ) -> Box | None:
+        """A part of the box in which all the conditions hold.
 
-        def join(connective: Connective, terms: list[Condition | bool]) -> Condition | bool:
-            decisive = connective == "or"
-            if decisive in terms:
-                return decisive
-            left = [term for term in terms if not isinstance(term, bool)]
-            return combine(connective, left) if left else not decisive
-
-        return fold(condition, of_test, join)
-
-    def _narrow(self, box: Box, tests: Sequence[Test], answer: bool = True) -> Box | None:
-        smaller = dict(box)
-        for test in tests:
-            values = narrowed(values_in(self._features, smaller, test.feature), test, answer)
-            if values is None:
-                return None
-            smaller[test.feature] = values
-        return smaller
-
-    def _answer(self, box: Box, test: Test) -> bool | None:
-        values = values_in(self._features, box, test.feature)
-        if narrowed(values, test, True) is None:
-            return False
-        return True if narrowed(values, test, False) is None else None
-
-    def _solve(self, box: Box, conditions: Sequence[Condition]) -> Box | None:
-        """A part of the box in which all the conditions hold."""
+        The `suspects`, which lead the conditions, are settled first: the others are known to hold
+        somewhere, so guesses about them would only repeat one refutation many times over.
+        """
+        suspected = set(map(id, suspects))
         floor = max(0, self._budget - QUESTION_BUDGET)
         waiting: list[tuple[Box | None, Sequence[Condition]]] = [(box, conditions)]
         while waiting:
@@ -177,10 +147,12 @@ class Search:
                 return attempt
             conditions = [condition for condition, _ in unsettled]
             if forced := [test for _, state in unsettled for test in state.forced]:
-                waiting.append((self._narrow(attempt, forced), conditions))
+                waiting.append((narrowed_box(self._features, attempt, forced), conditions))
                 continue
-            guess = min((state.tests for _, state in unsettled), key=len)[:1]
-            waiting += [(self._narrow(attempt, guess, each), conditions) for each in (False, True)]
+            first = [each for each in unsettled[: len(suspects)] if id(each[0]) in suspected]
+            guess = min((state.tests for _, state in first or unsettled), key=len)[:1]
+            for answer in (False, True):
+                waiting.append((narrowed_box(self._features, attempt, guess, answer), conditions))
         return None
 
     def _unsettled(
@@ -190,7 +162,7 @@ class Search:
 
         def of_test(test: Test) -> _Open | bool:
             self._budget -= 1
-            answer = self._answer(box, test)
+            answer = answer_in(self._features, box, test)
             return _Open([test], [test]) if answer is None else answer
 
         unsettled = []
