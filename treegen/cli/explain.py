@@ -16,7 +16,7 @@ from treegen.cli.streams import while_read
 @click.option("--row", type=int, metavar="N", help="Only this row; the first is 0.")
 @reading_options
 def command(model: Path, data: Path, **options: Any) -> None:
-    """Show the tests that each row met, with its values and their line numbers."""
+    """Show the tests that each row met, with values and line numbers."""
     from treegen.analysis.explain import explanations
 
     given = take(options, ["row", *READING_OPTIONS])

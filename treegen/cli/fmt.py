@@ -12,7 +12,7 @@ from treegen.cli.options import FILE
 @click.argument("files", metavar="FILE...", type=FILE, nargs=-1, required=True)
 @click.option("--check", is_flag=True, help="Change nothing; exit with status 1 if any would.")
 def command(files: tuple[Path, ...], check: bool) -> None:
-    """Rewrite .tree files in the standard layout, keeping every comment."""
+    """Rewrite .tree files in the standard layout, keeping comments."""
     status = 0
     for file in files:
         try:

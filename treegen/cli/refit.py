@@ -18,9 +18,9 @@ from treegen.cli.reading import READING_OPTIONS, reading_options
 @click.option("--weight", metavar="COL", help="The column that holds each row's weight.")
 @reading_options
 def command(model: Path, data: Path, **options: Any) -> None:
-    """Recompute the leaves' weights and values from data, keeping comments and structure.
+    """Recompute the leaves' weights and values from data.
 
-    A leaf written without weights is a decision, and stays.
+    Comments and structure stay. So does a leaf written without weights, which is a decision.
     """
     given = take(options, ["output", "target", "weight", *READING_OPTIONS])
     click.echo(treegen.refit(model, data, **given))

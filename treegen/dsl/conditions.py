@@ -81,6 +81,11 @@ class ConditionReader:
             message = f"{name} has categories, which have no order: use ==, !=, in or not in"
             self._errors.add(statement.place(test.name + 1), message)
             return None
+        for token in test.labels:
+            if statement.tokens[token] == '""':
+                message = f"empty text is missing: write `{statement.tokens[test.name]} is missing`"
+                self._errors.add(statement.place(token), message)
+                return None
         categories = self._categories[feature]
         found = {categories.find(statement, token, self._errors) for token in test.labels}
         members = sorted(member for member in found if member is not None)

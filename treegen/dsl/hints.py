@@ -23,7 +23,7 @@ _LOOKALIKES = {
 _FOREIGN = {"&": "and", "|": "or", "[": "{", "]": "}", "(": "{", "then": ":"}
 _NO_VALUE = {"none", "null", "nan", "na", "missing"}
 _RELATIONS = ("<", "<=", ">", ">=", "==", "!=")
-_AFTER_A_NAME = (":", *_RELATIONS, "in", "is", "not")
+_OPERATORS = (*_RELATIONS, "in", "is", "not")
 _DESCRIPTIONS = {
     "NAME": "a name",
     "NUMBER": "a number",
@@ -79,7 +79,7 @@ def _about_character(char: str, token: str, offset: int) -> str | None:
     name = unicodedata.name(char, f"U+{ord(char):04X}").lower()
     plain = _LOOKALIKES.get(char) or unicodedata.normalize("NFKC", char)
     if char.isspace():
-        return f"this is a {name}: type an ordinary space"
+        return f"this is no plain space ({name}): type an ordinary space"
     if not char.isprintable():
         return f"this is an invisible character ({name}): delete it"
     if plain == '"':
@@ -146,10 +146,13 @@ def _about_operator(tokens: list[str], at: int, expected: frozenset[str]) -> str
 
 def _about_operand(tokens: list[str], at: int, expected: frozenset[str]) -> str | None:
     found, kind, before = tokens[at], kind_of(tokens[at]), tokens[at - 1]
+    after = "".join(tokens[at + 1 : at + 2])
     if "NAME" in expected:
+        if before in ("and", "or") and kind in ("STRING", "NUMBER") and after not in _OPERATORS:
+            return f"each side of `{before}` is a whole test: name the feature again"
         if kind == "STRING":
             return f"a name stands bare or in backticks: write {name_text(found[1:-1])}"
-        if found in RESERVED_WORDS and "".join(tokens[at + 1 : at + 2]) in _AFTER_A_NAME:
+        if found in RESERVED_WORDS and after in (":", *_OPERATORS):
             return f"`{found}` is a reserved word: as a name, write it in backticks"
         if kind == "NUMBER" and "(" in expected:
             return "a test starts with the feature: write `x > 1`, not `1 < x`"
@@ -158,6 +161,8 @@ def _about_operand(tokens: list[str], at: int, expected: frozenset[str]) -> str 
             return f'to test for a missing value write `is missing`; for text write "{found}"'
         if found.lower() in ("true", "false"):
             return f'write {found.lower()} for the boolean, or "{found}" for text'
+        if before[0] in "<>":
+            return f"a feature is compared with a number, never with a name: replace {found}"
         return f'text stands in double quotes: write "{found}", or a number'
     elif kind_of(before) == "NAME" and (kind in ("NAME", "NUMBER") or found in "-./"):
         if tokens[0] in ("feature", "target") or "==" in expected:

@@ -1,4 +1,4 @@
-"""Users' names as identifiers: valid, distinct and as recognisable as the language allows."""
+"""Users' names as identifiers: valid, distinct and as recognisable as ASCII allows."""
 
 import re
 import unicodedata
@@ -7,7 +7,7 @@ from itertools import count
 
 
 def make_identifiers(
-    names: Iterable[str], *, fallback: str, reserved: Iterable[str] = (), unicode: bool = False
+    names: Iterable[str], *, fallback: str, reserved: Iterable[str] = ()
 ) -> list[str]:
     """One identifier for each name; `fallback_N` where nothing of the N-th name is left.
 
@@ -15,7 +15,7 @@ def make_identifiers(
     of the names first, if at all: afterwards they may no longer be distinct.
     """
     names = list(names)
-    stems = [_stem(name, f"{fallback}_{n}", fallback, unicode) for n, name in enumerate(names)]
+    stems = [_stem(name, f"{fallback}_{n}", fallback) for n, name in enumerate(names)]
     taken = set(reserved)
     chosen: dict[int, str] = {}
     # A name that needs no change keeps its spelling, wherever it stands in the list.
@@ -31,16 +31,11 @@ def make_identifiers(
 _SIGNS = {"<=": "le", ">=": "ge", "<": "lt", ">": "gt"}
 
 
-def _stem(name: str, if_empty: str, prefix: str, unicode: bool) -> str:
+def _stem(name: str, if_empty: str, prefix: str) -> str:
     name = re.sub("[<>]=?", lambda sign: f"_{_SIGNS[sign[0]]}_", name)
-    if unicode:
-        kept = "".join(char if f"x{char}".isidentifier() else "_" for char in name)
-        kept = unicodedata.normalize("NFKC", kept)  # as Python does before it compares names
-    else:
-        letters = (char for char in unicodedata.normalize("NFKD", name))
-        plain = "".join(char for char in letters if not unicodedata.combining(char))
-        kept = re.sub("[^0-9A-Za-z]", "_", plain)
-    stem = re.sub("_+", "_", kept).strip("_")
+    letters = unicodedata.normalize("NFKD", name)
+    plain = "".join(char for char in letters if not unicodedata.combining(char))
+    stem = re.sub("[^0-9A-Za-z]+", "_", plain).strip("_")
     if not stem:
         return if_empty
     return stem if stem.isidentifier() else f"{prefix}_{stem}"
