@@ -11,6 +11,7 @@ from support.hazards import HAZARDS
 from support.needs import tool
 from treegen.ir import Cut, Feature, Leaves, Member, Model, Tree
 from treegen.ir.floats import next_above, round_nearest
+from treegen.verification import run_python
 
 TARGETS = {
     "text": (".tree", {}),
@@ -89,6 +90,15 @@ def test_a_renamed_class_is_caught(suffix, tmp_path):
     tool("g++")
     treegen.export(replace(garden(), classes=("corn", "oats", "rice")), tmp_path / f"m{suffix}")
     assert not treegen.verify(garden(), tmp_path / f"m{suffix}")
+
+
+def test_python_reads_a_part_of_many_rows_in_their_other_forms(tmp_path, monkeypatch):
+    monkeypatch.setattr(run_python, "_ROWS_IN_EVERY_FORM", 50)
+    path = tmp_path / "garden.py"
+    treegen.export(garden(), path)
+    assert treegen.verify(garden(), path)
+    path.write_text(path.read_text().replace("return float(cell)", "return -float(cell)"))
+    assert treegen.verify(garden(), path).checks[0].first.call == "predict(text)"
 
 
 def test_the_users_rows_are_tried_too(tmp_path, monkeypatch):

@@ -15,23 +15,26 @@ from treegen.verification.outcome import DidNotRun, Outcome
 from treegen.verification.programs import run_program
 from treegen.verification.samples import as_texts, samples_of
 
+_ROWS_IN_EVERY_FORM = 10_000
+
 
 def run(model: Model, path: Path, rows: Floats, *, python: str = sys.executable) -> list[Outcome]:
     samples = samples_of(model, rows)
     names = [feature.name for feature in model.features]
     everything = ["predict", "predict_raw", "apply", *(["predict_proba"] if model.classes else [])]
-    # The forms of a row differ only in how they are read, which the leaves show.
+    # The forms of a row differ only in how they are read, which a part of a large set shows.
+    step = 1 + len(rows) // _ROWS_IN_EVERY_FORM
     calls = {
         "predict(mapping)": ([dict(zip(names, row, strict=True)) for row in samples], everything),
-        "predict(numbers)": (rows.tolist(), ["predict", "apply"]),
-        "predict(text)": (list(map(as_texts, samples)), ["predict", "apply"]),
+        "predict(numbers)": (rows[::step].tolist(), ["predict", "apply"]),
+        "predict(text)": (list(map(as_texts, samples[::step])), ["predict", "apply"]),
     }
     request = json.dumps({"path": str(Path(path).resolve()), "calls": list(calls.values())})
     command = [python, "-I", "-S", "-c", render_template("python/driver.py.j2")]
     reply = run_program(command, "it failed when called", request.encode())
     try:
-        answers = zip(calls, json.loads(reply), strict=True)
-        return [_outcome(model, call, rows, each) for call, each in answers]
+        answers = zip(calls, [rows, rows[::step], rows[::step]], json.loads(reply), strict=True)
+        return [_outcome(model, *each) for each in answers]
     except (TypeError, ValueError):
         raise DidNotRun("its answers are not of the types that treegen's modules give") from None
 
