@@ -111,10 +111,15 @@ def test_ensembles():
 
 
 def test_unlike_models_are_refused():
-    with pytest.raises(treegen.TreegenError, match="different kinds"):
+    with pytest.raises(treegen.TreegenError, match=r"classes in the old one and a number in"):
         treegen.diff(stump(Cut(0, 1.0)), regression([None], X))
     with pytest.raises(treegen.TreegenError, match="'x' is a number in the old one and text"):
         treegen.diff(stump(Cut(0, 1.0)), stump(Member(0, (0,)), features=(Feature("x", ("p",)),)))
+
+
+def test_a_limit_that_lists_nothing_is_refused():
+    with pytest.raises(treegen.TreegenError, match="at least 1"):
+        treegen.diff(stump(Cut(0, 1.0)), stump(Cut(0, 2.0)), limit=0)
 
 
 def test_the_command(tmp_path):

@@ -101,6 +101,12 @@ def test_python_reads_a_part_of_many_rows_in_their_other_forms(tmp_path, monkeyp
     assert treegen.verify(garden(), path).checks[0].first.call == "predict(text)"
 
 
+def test_the_smallest_row_limit_still_tries_a_row(tmp_path):
+    treegen.export(garden(winners=(1, 2, 0, 1)), tmp_path / "other.tree")
+    (check,) = treegen.verify(garden(), tmp_path / "other.tree", max_rows=1).checks
+    assert (check.rows, check.status) == (1, "disagrees")
+
+
 def test_the_users_rows_are_tried_too(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     treegen.export(garden(), "m.tree", "m.py")

@@ -39,9 +39,14 @@ def diff(
     Single trees are compared on every input, and up to `limit` regions are listed. `data`, a path
     or a frame, adds what changed on those rows.
     """
+    if limit < 1:
+        raise TreegenError("limit must be at least 1")
     old, new = as_model(old), as_model(new)
     if kind_of(old.classes) != kind_of(new.classes) or len(old.targets) != len(new.targets):
-        raise TreegenError("the models cannot be compared: they predict different kinds of thing")
+        raise TreegenError(
+            "the models cannot be compared: they predict different kinds of thing, "
+            f"{_what_it_predicts(old)} in the old one and {_what_it_predicts(new)} in the new one"
+        )
     notes = _interface_notes(old, new)
     old, new = aligned(old, new)
     rows, on_data = (None, None) if data is None else compare_on_data(old, new, data, reading)
@@ -51,6 +56,12 @@ def diff(
         found = _compare_ensembles(old, new)
     verdict = "different" if on_data and on_data.outputs_changed else found.verdict
     return replace(found, verdict=verdict, notes=(*found.notes, *notes), data=on_data)
+
+
+def _what_it_predicts(model: Model) -> str:
+    if model.classes is not None:
+        return f"{kind_of(model.classes)} classes"
+    return "a number" if len(model.targets) == 1 else f"{len(model.targets):,} numbers"
 
 
 def _interface_notes(old: Model, new: Model) -> list[str]:

@@ -85,12 +85,10 @@ class Difference:
         if not self.regions_found:
             return self.verdict
         count = f"{self.regions_found:,} region{'s' * (self.regions_found > 1)}"
-        if self.complete and len(self.changes) == self.regions_found:
-            return f"different in {count}"
-        return (
-            f"different in {'' if self.complete else 'at least '}{count}: "
-            f"too many to list, so these are the first {len(self.changes):,}"
-        )
+        headline = f"different in {'' if self.complete else 'at least '}{count}"
+        if len(self.changes) < self.regions_found:
+            return f"{headline}: too many to list, so these are the first {len(self.changes):,}"
+        return headline if self.complete else f"{headline}: the search could not cover every input"
 
 
 def _change_lines(change: Change) -> list[str]:

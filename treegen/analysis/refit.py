@@ -43,7 +43,8 @@ class Refit:
         flips = [change for change in self.changes if change.flips_label]
         others = [change for change in self.changes if not change.flips_label]
         total = sum(len(tree.leaves) for tree in self.model.trees)
-        lines = [f"{len(self.changes):,} of {total:,} leaves changed, on {self.n_rows:,} rows"]
+        rows = f"{self.n_rows:,} row{'s' * (self.n_rows > 1)}"
+        lines = [f"{len(self.changes):,} of {total:,} leaves changed, on {rows}"]
         for change in flips + others[:_LISTED]:
             note = "   (the label changed)" * change.flips_label
             lines.append(f"  line {change.line}: {change.old} -> {change.new}{note}")

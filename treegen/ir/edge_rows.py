@@ -66,7 +66,7 @@ def find_edge_rows(model: Model, trees: Sequence[Tree], limit: int | None = None
     for tree in chosen:
         maker.add_tree(tree, room / leaves, share_of_splits)
     wanted = [*maker.for_leaves, *maker.sample(maker.for_tests, max(0, room - leaves))][:room]
-    rows = _background(model, len(wanted) + random_rows)
+    rows = _background(model, max(1, len(wanted) + random_rows))  # no rows would prove nothing
     for row, cells in zip(rows, wanted, strict=False):
         row[list(cells)] = list(cells.values())
     is_sample = maker.left_some_out or len(chosen) < len(trees) or leaves > room
