@@ -41,6 +41,11 @@ def test_category_names_come_along(name):
     assert load(SAVED / name).features[2].categories == ("blue", "green", "red", "teal")
 
 
+def test_names_beyond_ascii_come_along_from_xgboost_3_4():
+    names = load(SAVED / "xgboost-3.4.1/accented.json").features[2].categories
+    assert names == ("blue", "green", "röd 红", "teal")
+
+
 @pytest.mark.parametrize("version", ["1.7.6", "2.1.4"])
 def test_a_file_without_category_names_says_so(version):
     with pytest.warns(TreegenWarning, match="category names of 'colour'.*codes"):

@@ -42,7 +42,7 @@ def assert_same_answers(model, booster, rows, **matrix_options):
         (VALUE, {"objective": "reg:squarederror"}),
         (VALUE, {"objective": "reg:absoluteerror"}),
         (VALUE, {"objective": "reg:pseudohubererror"}),
-        (VALUE, {"objective": "reg:quantileerror", "quantile_alpha": [0.1, 0.9]}),
+        (VALUE, {"objective": "reg:quantileerror", "quantile_alpha": 0.9}),
         (POSITIVE, {"objective": "reg:squaredlogerror"}),
         (POSITIVE, {"objective": "count:poisson"}),
         (POSITIVE, {"objective": "reg:gamma"}),
@@ -181,18 +181,42 @@ def test_a_float64_just_below_the_threshold_rounds_onto_it():
 
 def test_refusals_name_their_cause():
     frame, value = mixed_frame(100)
-    accented = frame.assign(colour=frame.colour.cat.rename_categories({"red": "röd"}))
     small = {"n_estimators": 2, "n_jobs": 1}
     marked = xgb.XGBRegressor(missing=-1, enable_categorical=True, **small)
     for cause, fitted in {
         "'gblinear' is not supported": xgb.XGBRegressor(booster="gblinear", **small).fit(X, VALUE),
         "several labels": xgb.XGBClassifier(**small).fit(X, np.c_[BINARY, BINARY]),
-        "not ASCII": train(value, accented),
         "missing=-1.0 is not supported with categorical": marked.fit(frame, value),
         "not trained": xgb.Booster(),
     }.items():
         with pytest.raises(TreegenError, match=cause):
             convert(fitted)
+
+
+def load_as_saved_by(version, booster, folder):
+    document = json.loads(booster.save_raw("json")) | {"version": version}
+    (folder / "model.json").write_text(json.dumps(document))
+    return load(folder / "model.json")
+
+
+def test_names_that_xgboost_cut_short_are_refused(tmp_path):
+    frame, value = mixed_frame(100)
+    accented = frame.assign(colour=frame.colour.cat.rename_categories({"red": "röd"}))
+    with pytest.raises(TreegenError, match="not ASCII"):
+        load_as_saved_by([3, 3, 0], train(value, accented), tmp_path)
+
+
+def test_several_quantiles_are_refused_once_xgboost_sorts_them(tmp_path):
+    booster = train(VALUE, objective="reg:quantileerror", quantile_alpha=[0.49, 0.51])
+    unsorted = booster.predict(xgb.DMatrix(X), output_margin=True)
+    assert_close(load_as_saved_by([3, 3, 0], booster, tmp_path).predict(X), unsorted, TOLERANCE)
+    with pytest.raises(TreegenError, match="several quantiles"):
+        load_as_saved_by([3, 4, 0], booster, tmp_path)
+
+
+def test_a_file_from_an_unknown_release_warns(tmp_path):
+    with pytest.warns(TreegenWarning, match=r"XGBoost 9\.1 saved this file"):
+        load_as_saved_by([9, 1, 0], train(VALUE), tmp_path)
 
 
 def test_an_unknown_objective_is_refused(tmp_path):

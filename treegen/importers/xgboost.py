@@ -46,6 +46,7 @@ _LINKS: dict[str, Link] = {
     "survival:aft": "exp",
     "survival:cox": "exp",
 }
+_NEWEST_KNOWN = [3, 4]
 
 
 class _Wrapper(NamedTuple):
@@ -76,6 +77,14 @@ def import_document(document: Section) -> Imported:
     attributes = document.section("learner").optional_section("attributes")
     wrapper = _saved_wrapper(attributes) if "scikit_learn" in attributes else None
     imported, n_best = _import(document, wrapper)
+    # XGBoost has changed what a file means before, and a file gets no self-check.
+    if (release := document.integers("version").tolist()[:2]) > _NEWEST_KNOWN:
+        warnings.warn(
+            f"XGBoost {'.'.join(map(str, release))} saved this file, and is newer than any that "
+            "treegen knows: treegen.convert would check the import against the library",
+            TreegenWarning,
+            stacklevel=2,
+        )
     if n_best < len(imported.model.trees):
         warnings.warn(
             f"this XGBoost Booster's best iteration ends after {n_best} trees, but all "
@@ -115,11 +124,17 @@ def _import(document: Section, wrapper: _Wrapper | None) -> tuple[Imported, int]
     n_targets = parameters.count("num_target") if "num_target" in parameters else 1
     n_scores = max(parameters.count("num_class"), n_targets, 1)
     check_limit(n_scores, MAX_OUTPUTS, "the number of classes or targets")
+    version = document.integers("version").tolist()
+    if objective == "reg:quantileerror" and n_scores > 1 and version >= [3, 4]:
+        raise TreegenError(
+            "several quantiles in one model are not supported from XGBoost 3.4 on, which sorts "
+            "each row's predictions: fit one model for each quantile_alpha"
+        )
     marker = wrapper.marker if wrapper else math.nan
-    features, named, trees, n_best = read_forest(learner, n_scores, marker)
+    features, named, trees, n_best = read_forest(learner, n_scores, marker, version)
     trees = trees[:n_best] if wrapper else trees
     head = _head(objective, n_scores, wrapper)
-    base = _base(parameters, head.link, n_scores, document.integers("version").tolist())
+    base = _base(parameters, head.link, n_scores, version)
     return assemble(features, trees, head, "float32", base=base, named_columns=named), n_best
 
 

@@ -11,7 +11,7 @@ from treegen.ir.limits import MAX_FEATURES, check_limit
 
 
 def read_features(
-    learner: Section, forest: Section, sets: Iterable[tuple[int, list[int]]]
+    learner: Section, forest: Section, sets: Iterable[tuple[int, list[int]]], version: list[int]
 ) -> tuple[list[Feature], frozenset[int]]:
     """The features, and those with category names. `sets` has each split's column and codes."""
     count = learner.section("learner_model_param").count("num_feature")
@@ -23,7 +23,7 @@ def read_features(
     codes = defaultdict(set, {column: {0} for column, kind in enumerate(types) if kind == "c"})
     for column, members in sets:
         codes[column].update(members)
-    named = _category_names(forest)
+    named = _category_names(forest, version)
     categories = {column: tuple(sorted(used)) for column, used in codes.items()} | named
     features = [
         Feature(name, categories.get(column))
@@ -40,7 +40,7 @@ def read_features(
     return features, frozenset(named)
 
 
-def _category_names(forest: Section) -> dict[int, tuple[Label, ...]]:
+def _category_names(forest: Section, version: list[int]) -> dict[int, tuple[Label, ...]]:
     """By column. XGBoost saves them from 3.1 on, for a model that was trained on a frame."""
     entries = forest.section("cats").sections("enc") if "cats" in forest else []
     names: dict[int, tuple[Label, ...]] = {}
@@ -49,13 +49,16 @@ def _category_names(forest: Section) -> dict[int, tuple[Label, ...]]:
         if "offsets" not in entry:
             names[column] = tuple(values.tolist())
         elif len(offsets := entry.integers("offsets").tolist()) > 1:
-            if ((values < 0) | (values > 127)).any():
+            if version < [3, 4] and ((values < 0) | (values > 127)).any():
                 raise TreegenError(
-                    f"the category names of column {column} are not ASCII, and XGBoost saves such "
-                    "names cut short: train with ASCII names or integer categories"
+                    f"the category names of column {column} are not ASCII, and XGBoost before 3.4 "
+                    "saves such names cut short: train with a later one, or with ASCII names"
                 )
             if offsets != sorted(offsets) or (offsets[0], offsets[-1]) != (0, len(values)):
                 raise entry.error("offsets", "does not divide the values into names")
-            letters = bytes(values.tolist()).decode()
-            names[column] = tuple(letters[start:end] for start, end in pairwise(offsets))
+            text = values.astype("u1").tobytes()  # they are signed bytes
+            try:
+                names[column] = tuple(text[start:end].decode() for start, end in pairwise(offsets))
+            except UnicodeDecodeError:
+                raise entry.error("values", "holds a name that is not UTF-8") from None
     return names

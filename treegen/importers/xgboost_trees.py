@@ -25,7 +25,7 @@ class Forest(NamedTuple):
     n_best: int  # how many of the trees end the best iteration; all, if none is recorded
 
 
-def read_forest(learner: Section, n_scores: int, marker: float) -> Forest:
+def read_forest(learner: Section, n_scores: int, marker: float, version: list[int]) -> Forest:
     """`marker` is the value that counts as missing besides NaN."""
     booster = learner.section("gradient_booster")
     if (kind := booster.text("name")) not in ("gbtree", "dart"):
@@ -35,11 +35,13 @@ def read_forest(learner: Section, n_scores: int, marker: float) -> Forest:
     if forest.section("gbtree_model_param").count("num_trees") != len(stored):
         raise forest.error("trees", "does not hold as many trees as num_trees says")
     scores = forest.integers("tree_info", len(stored)).tolist()
-    factors = (
-        _float32s(booster, "weight_drop", len(stored)) if kind == "dart" else np.ones(len(stored))
-    )
+    # From 3.3 on dart calls itself gbtree, and from 3.4 on its weights lie beside the trees.
+    holder = forest if "weight_drop" in forest else booster
+    is_dart = kind == "dart" or "weight_drop" in holder
+    factors = _float32s(holder, "weight_drop", len(stored)) if is_dart else np.ones(len(stored))
     sets = [_category_sets(tree) for tree in stored]
-    features, named = read_features(learner, forest, (s for each in sets for s in each.values()))
+    all_sets = (each for by_node in sets for each in by_node.values())
+    features, named = read_features(learner, forest, all_sets, version)
     trees = []
     for tree, own_sets, score, factor in zip(stored, sets, scores, factors, strict=True):
         nodes = _nodes(tree, own_sets, features, named)

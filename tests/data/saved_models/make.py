@@ -39,7 +39,7 @@ def rows_around(thresholds, frame, precision):
         for value in np.nextafter(on, precision(-np.inf)), on, np.nextafter(on, precision(np.inf)):
             rows.append(table[len(rows) % len(table)].round(2))
             rows[-1][column] = value
-    if frame is MIXED:
+    if "colour" in frame:
         rows += [[0.5, 0.5, code] for code in (0, 1, 2, 3, 9, -1, np.nan)]
     return np.array(rows)
 
@@ -62,6 +62,9 @@ def xgboost_models(xgb, folder):
     if version >= (2, 0):
         vector = {"multi_strategy": "multi_output_tree"}
         cases["vector_leaves.json"] = (NUMBERS, np.c_[VALUE, POSITIVE], vector)
+    if version >= (3, 4):
+        accented = MIXED.assign(colour=MIXED.colour.cat.rename_categories({"red": "röd 红"}))
+        cases["accented.json"] = (accented, VALUE, {})
     for name, (frame, y, extra) in cases.items():
         parameters = {"max_depth": 2, "tree_method": "hist", "nthread": 1, **extra}
         booster = xgb.train(parameters, xgb.DMatrix(frame, y, enable_categorical=True), 2)
