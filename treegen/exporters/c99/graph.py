@@ -170,8 +170,9 @@ def check_categories(model: Model, inputs: InputType) -> None:
             fitting = [
                 name for name, each in INPUT_TYPES.items() if each.holds(feature.codes).all()
             ]
+            code = f", whose code is {lost[0]}" if feature.kind == "text" else ""
             raise TreegenError(
-                f"{inputs.name} inputs cannot hold {feature.codes[lost[0]]:.0f}, which stands for "
-                f"the category {feature.categories[lost[0]]!r} of {feature.name!r}: "
+                f"{inputs.name} inputs cannot hold the category "
+                f"{feature.categories[lost[0]]!r} of {feature.name!r}{code}: "
                 f"choose the input type {' or '.join(fitting)}"
             )
