@@ -16,6 +16,7 @@ from treegen.ir.tree import LEAF
 from treegen.learn.draft import Draft
 from treegen.learn.kernels.ordering import list_in_preorder
 from treegen.learn.kernels.records import NO_BRANCH
+from treegen.learn.memory import return_freed_memory
 from treegen.learn.options import Options
 from treegen.learn.preparing import Edges, Prepared, find_class
 from treegen.learn.thresholds import narrowed
@@ -77,7 +78,10 @@ class _Ordered(NamedTuple):
 
 
 def freeze(draft: Draft, prepared: Prepared, options: Options) -> Model:
-    return _model(_in_order(_binary(draft, prepared, options)), draft, prepared, options)
+    return_freed_memory(len(draft))
+    nodes = _in_order(_binary(draft, prepared, options))
+    return_freed_memory(len(draft))
+    return _model(nodes, draft, prepared, options)
 
 
 def nodes_reached(draft: Draft, prepared: Prepared, options: Options, rows: Floats) -> Ints:

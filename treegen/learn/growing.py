@@ -4,8 +4,6 @@ Each step searches all open nodes at once, a block of columns to a task. What a 
 not depend on the others, so any number of threads gives the same tree.
 """
 
-import ctypes
-import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
@@ -30,6 +28,7 @@ from treegen.learn.kernels.records import (
     Routes,
     Summary,
 )
+from treegen.learn.memory import return_freed_memory
 from treegen.learn.methods import Method
 from treegen.learn.workers import Workers
 from treegen.tables.dataset import Dataset
@@ -103,12 +102,6 @@ def grow(dataset: Dataset, method: Method, workers: Workers) -> Draft:
             )
             waiting.append(grower.split(frontier))
     return grower.draft()
-
-
-def _return_freed_memory() -> None:
-    """glibc keeps the many freed blocks, yet cannot reuse them for the few large arrays to come."""
-    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
-        trim(0)
 
 
 class _Grower:
@@ -272,16 +265,13 @@ class _Grower:
 
     def draft(self) -> Draft:
         """Of all that has been grown."""
-        is_large = len(self._dataset) > _CASES_GROWN_TOGETHER
-        if is_large:
-            _return_freed_memory()
+        return_freed_memory(self.n_nodes)
         nodes = _NewNodes(*map(np.concatenate, zip(*self._new_nodes, strict=True)))
         nothing: list[Any] = [np.empty(0, np.int32)] * len(_NewSplits._fields)
         splits = _NewSplits(*map(np.concatenate, zip(nothing, *self._new_splits, strict=True)))
 
         self._new_nodes, self._new_splits = [], []
-        if is_large:
-            _return_freed_memory()
+        return_freed_memory(self.n_nodes)
 
         def by_node(values: Ints, otherwise: int) -> NDArray[np.int32]:
             spread = np.full(self.n_nodes, otherwise, np.int32)
