@@ -99,6 +99,16 @@ def test_a_grid_search_over_a_pipeline_that_turns_the_frame_into_objects():
     assert kinds[:3] == ["text", "number", "text"]
 
 
+def test_a_sparse_matrix_is_learnt_from_as_its_dense_form():
+    X, y = parts("weather")
+    sparse, dense = (
+        make_pipeline(OneHotEncoder(sparse_output=each), CARTClassifier()).fit(X, y)
+        for each in (True, False)
+    )
+    assert sparse[-1].model_ == dense[-1].model_
+    assert sparse.predict(X).tolist() == y.tolist()
+
+
 def test_boosting_improves_on_a_stump():
     X, y = parts("iris")
     assert (
@@ -119,7 +129,7 @@ def test_a_bad_parameter_is_both_kinds_of_error():
     assert isinstance(caught.value, treegen.TreegenError)
 
 
-@pytest.mark.parametrize("opset", [None, {"": 15, "ai.onnx.ml": 3}])
+@pytest.mark.parametrize("opset", [None, 12])
 @pytest.mark.parametrize("kind", ESTIMATORS)
 def test_a_scaled_pipeline_runs_in_onnxruntime(kind, opset):
     X, y = parts("iris")
@@ -149,6 +159,17 @@ def test_a_column_transformer_runs_in_onnxruntime():
     types, inputs = by_column(X)
     proto = convert_sklearn(pipeline.fit(X, y), initial_types=types, options={"zipmap": False})
     assert_same_answers(pipeline, X, run(proto, inputs))
+
+
+@pytest.mark.parametrize("zipmap", [None, False])
+def test_a_classifier_of_float64_inputs_runs_in_onnxruntime(zipmap):
+    X, y = np.array([[1.0], [1 + 1e-12], [1 + 1e-12], [1 + 1e-12]]), ["a", "b", "b", "a"]
+    pipeline = make_pipeline(CARTClassifier()).fit(X, y)
+    options = None if zipmap is None else {"zipmap": zipmap}
+    outputs = run(to_onnx(pipeline, X[:1], options=options), {"X": X})
+    assert_same_answers(pipeline, X, outputs)
+    if zipmap is False:
+        assert outputs[1][1].tolist() == [1 / 3, 2 / 3]
 
 
 def test_float64_inputs_keep_their_precision_in_onnxruntime():

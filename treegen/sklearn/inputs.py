@@ -1,5 +1,6 @@
 """scikit-learn's `X` and `y` -> what the learners and the model take."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from sklearn.utils.validation import (
 
 from treegen.ir import Label
 from treegen.ir.floats import Floats
+from treegen.ir.limits import MAX_TABLE_CELLS, check_limit
 from treegen.tables.categories import is_whole
 
 
@@ -22,6 +24,9 @@ def as_frame(estimator: Any, X: Any, *, reset: bool) -> pd.DataFrame:
     """With the columns under the names that the model has for them."""
     if hasattr(X, "to_pandas"):  # Arrow and Polars
         X = X.to_pandas()
+    if hasattr(X, "toarray"):  # sparse; to scikit-learn an absent entry is zero
+        check_limit(math.prod(X.shape), MAX_TABLE_CELLS, "the cells of a sparse X, made dense")
+        X = X.toarray()
     if not isinstance(X, pd.DataFrame) and _holds_text(X):
         X = pd.DataFrame(np.array(X, object)).infer_objects()
     if isinstance(X, pd.DataFrame):

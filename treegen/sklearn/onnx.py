@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import onnx
-from onnx import TensorProto, helper
+from onnx import TensorProto, helper, numpy_helper
 from skl2onnx import update_registered_converter
 from skl2onnx.common.data_types import (
     DoubleTensorType,
@@ -17,6 +17,7 @@ from sklearn.base import is_classifier
 from treegen.ir import Model, TreegenError
 from treegen.ir.features import kind_of
 
+_AXES_ARE_AN_INPUT_SINCE = 13  # the opset
 _CLASSIFIER_OPTIONS = {
     "zipmap": [True, False, "columns"],
     "nocl": [True, False],
@@ -34,13 +35,21 @@ def register(estimator_types: Iterable[type]) -> None:
 
 def _declare_outputs(operator: Any) -> None:
     model, n_rows = operator.raw_operator.model_, operator.inputs[0].get_first_dimension()
-    is_wide = isinstance(operator.inputs[0].type, DoubleTensorType)
+    is_wide = isinstance(operator.inputs[0].type, DoubleTensorType) and not _is_zipped(operator)
     operator.outputs[-1].type = (DoubleTensorType if is_wide else FloatTensorType)(
         [n_rows, model.n_outputs]
     )
     if model.classes is not None:
         is_text = kind_of(model.classes) == "text"
         operator.outputs[0].type = (StringTensorType if is_text else Int64TensorType)([n_rows])
+
+
+def _is_zipped(operator: Any) -> bool:
+    """Whether the probabilities go on to a ZipMap, which takes only float32."""
+    estimator = operator.raw_operator
+    if not is_classifier(estimator):
+        return False
+    return operator.scope_inst.get_options(estimator, {"zipmap": True})["zipmap"] is True
 
 
 def _convert(scope: Any, operator: Any, container: Any) -> None:
@@ -51,6 +60,8 @@ def _convert(scope: Any, operator: Any, container: Any) -> None:
     proto = build_model(model, name="tree", input_type="float64")
     graph = onnx.compose.add_prefix(proto, scope.get_unique_operator_name("treegen") + "_").graph
     _feed(graph, model, operator.inputs, scope, container)
+    if container.target_opset < _AXES_ARE_AN_INPUT_SINCE:
+        _make_axes_attributes(graph)
     for tensor in graph.initializer:
         is_text = tensor.data_type == TensorProto.STRING  # which it cannot copy from a tensor
         content = list(tensor.string_data) if is_text else tensor
@@ -69,6 +80,17 @@ def _convert(scope: Any, operator: Any, container: Any) -> None:
     for ours, theirs in zip(graph.output, operator.outputs, strict=True):
         element_type = theirs.type.to_onnx_type().tensor_type.elem_type
         _add(scope, container, "Cast", [ours.name], theirs.full_name, to=element_type)
+
+
+def _make_axes_attributes(graph: onnx.GraphProto) -> None:
+    """All that an older opset needs; onnx's own version converter stops at Identity."""
+    constants = {tensor.name: tensor for tensor in graph.initializer}
+    for node in graph.node:
+        if node.op_type == "Squeeze":
+            axes = numpy_helper.to_array(constants[node.input.pop()]).tolist()
+            node.attribute.append(helper.make_attribute("axes", axes))
+    for name in constants.keys() - {name for node in graph.node for name in node.input}:
+        graph.initializer.remove(constants[name])
 
 
 def _feed(graph: onnx.GraphProto, model: Model, given: Any, scope: Any, container: Any) -> None:
