@@ -1,5 +1,6 @@
 """How well a model predicts rows whose answers are known."""
 
+import math
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -78,17 +79,25 @@ def _score_labels(classes: tuple[Label, ...], predicted: list[Label], true: list
 
 def _score_values(predicted: Floats, true: Floats) -> Scores:
     """With several targets, the errors are pooled and R2 is the mean of the targets' own."""
+    unit = max(_unit_of(predicted), _unit_of(true))
+    predicted, true = predicted / unit, true / unit
     errors = (predicted - true).reshape(len(true), -1)
     unexplained = (errors**2).mean(axis=0)
     variance = true.reshape(errors.shape).var(axis=0)
     # As in scikit-learn, a constant target scores 1 if it is met exactly and otherwise 0.
     share = np.divide(unexplained, variance, out=(unexplained > 0) * 1.0, where=variance > 0)
+    error_unit = _unit_of(errors)
     return Scores(
         len(true),
-        rmse=float(np.sqrt(unexplained.mean())),
-        mae=float(np.abs(errors).mean()),
+        rmse=math.sqrt(((errors / error_unit) ** 2).mean()) * error_unit * unit,
+        mae=float(np.abs(errors).mean()) * unit,
         r2=float(1 - share.mean()),
     )
+
+
+def _unit_of(values: Floats) -> float:
+    """A power of two, so that dividing by it is exact, in which the largest square fits a float."""
+    return math.ldexp(0.5, math.frexp(np.abs(values).max() or math.ulp(0))[1])
 
 
 def _confusion_lines(labels: Sequence[Label], confusion: Sequence[Sequence[int]]) -> list[str]:

@@ -74,6 +74,19 @@ def test_a_regression_is_the_same_at_any_scale(scale):
         treegen.train(frame.assign(y=frame["y"] * scale), ccp_alpha="cv")
 
 
+@pytest.mark.parametrize("scale", [1e-300, 1.0, 1e307])
+def test_a_regression_is_scored_at_any_scale(scale):
+    frame = pd.DataFrame({"x": [0, 0, 1, 1], "y": np.array([-7, -5, 5, 7]) * scale})
+    scores = treegen.evaluate(treegen.train(frame, task="regression"), frame)
+    figures = scores.rmse / scale, scores.mae / scale, scores.r2
+    assert figures == pytest.approx((1, 1, 1 - 1 / 37))
+
+
+def test_small_errors_count_beside_a_huge_target():
+    frame = pd.DataFrame({"x": [0, 0, 1, 1], "y": [1e200, 1e200, 1.5, 3.5]})
+    assert treegen.evaluate(treegen.train(frame), frame).rmse == pytest.approx(0.5**0.5)
+
+
 def test_a_huge_target_does_not_blind_the_search_among_the_others():
     frame = pd.DataFrame(
         {"x": range(7), "y": [1e308, 1e-300, 1e-300, 1e-300, 3e-300, 3e-300, 3e-300]}
