@@ -67,7 +67,9 @@ def test_a_refusal_names_the_place_and_its_flag_settles_it(saved, content, parts
     [
         ("", {}, "t.csv: the table is empty"),
         ("a,y\n", {}, "t.csv: the table has no rows"),
-        ("y\nu\nv\n", {}, "no column to learn from"),
+        ("y\nu\nv\n", {}, "no column to learn from.*--separator"),
+        ('a,y\n"u" ,v\n', {}, "t.csv:2: .* has a space or text after it"),
+        (WEATHER, {"target": ["No", "Yes"]}, "a column's name, not its values"),
         ("a,b,y\n1,2,u\n1,v\n1,2,u\n", {}, "t.csv:3: this row has 2 cells, but the table has 3"),
         ('a,y\n"two\nlines",u\n\nb,c,v\nb,u\n', {}, "t.csv:5: this row has 3 cells"),
         ("a,y,\nb,u,\nb,c,v,\nb,u,\n", {}, "t.csv:3: this row has 4 cells"),
@@ -113,6 +115,11 @@ def test_a_file_that_is_not_what_its_suffix_says_is_named(saved, name, content):
         read_dataset(saved(content, name))
 
 
+def test_a_table_whose_only_feature_is_empty_names_it(saved):
+    with pytest.warns(match="left out"), pytest.raises(TreegenError, match="no values in 'x'"):
+        read_dataset(saved(table("??")))
+
+
 def test_an_endless_line_is_refused(saved, monkeypatch):
     monkeypatch.setattr(delimited, "MAX_TABLE_LINE", 1000)
     with pytest.raises(TreegenError, match=r"t\.csv:2: the length of the line"):
@@ -123,6 +130,7 @@ def test_an_endless_line_is_refused(saved, monkeypatch):
     ("cells", "warning"),
     [
         (["2024-01-31", "2024-02-01"], "t.csv:2:1: column 'x' looks like dates"),
+        (numbers(5) + ["tbd"] * 9, "t.csv:7:1: column 'x' holds both numbers and text"),
         (["31/01/2024 10:30", "1/2/2024 11:00"], "--ignore x"),
         (["31 Jan 2024", "1 Feb 2024"], "looks like dates"),
         ([f"D{n}" for n in range(14)], "looks like identifiers, such as 'D0'"),

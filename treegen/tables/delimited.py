@@ -68,7 +68,8 @@ def _records(lines: Iterable[str], separator: str, origin: str, skipped: int) ->
     except csv.Error as error:
         raise TreegenError(
             f"{origin}:{start}: this row cannot be split into cells ({error}). Look for a quote "
-            'that is not closed; inside quotes, a quote is written "".'
+            "that is not closed, or has a space or text after it; inside quotes, a quote is "
+            'written "".'
         ) from None
 
 

@@ -166,12 +166,13 @@ class TextCells:
             or (bool(numerals) and all(map(_WORDS_FOR_NOTHING.fullmatch, texts)))
             or len(numerals) > max(_FEW, 4 * len(words))
         )
-        if not stray and n_numerals < n_words:
+        mostly_words = n_numerals < n_words
+        if mostly_words and not stray and len(numerals) <= len(words):
             return
         is_code = any(_is_padded_code(self._distinct[code]) for code in numerals)
         are_levels = n_numerals >= 3 * len(numerals) and n_words > 1 and 10 * n_words >= n_numerals
         are_names = len(words) > _FEW and all(any(map(str.isalpha, text)) for text in texts)
-        if stray or not (is_code or are_levels or are_names):
+        if stray or not (mostly_words or is_code or are_levels or are_names):
             raise self._not_a_number(words[0], f" To read the column as text, pass {as_text}.")
         row = int(np.argmax(self._codes == words[0]))
         warn(

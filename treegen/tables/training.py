@@ -1,6 +1,6 @@
 """A table -> the Dataset that the learners take."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from treegen.tables.dataset import Column, Dataset
 from treegen.tables.doubts import doubt_feature, doubt_spellings
 from treegen.tables.frame_cells import Numbers
 from treegen.tables.header import Header
-from treegen.tables.messages import counted, flag, shown, warn
+from treegen.tables.messages import counted, flag, listed, shown, warn
 from treegen.tables.options import as_texts, reading_from
 from treegen.tables.sources import Block, Cells, is_path, open_table
 from treegen.tables.text_cells import TextCells
@@ -53,10 +53,7 @@ def read_dataset(
         if (column := _feature_column(cells, known, as_categories=is_forced)) is not None:
             typed.append(_declared(cells.name, column))
     if not typed:
-        raise TreegenError(
-            f"{table.origin}: there is no column to learn from beside the target "
-            f"{shown(target_cells.name)}. If the columns ran together, name the --separator."
-        )
+        raise _no_features(header, target_cells, free)
     features, columns = zip(*typed, strict=True)
     answers = _of_rows(answers, known)
     weights = None if weight_at is None else _weights(block(weight_at), known)
@@ -64,6 +61,18 @@ def read_dataset(
         return Dataset(features, columns, target_cells.name, answers.labels, answers.codes, weights)
     values = np.ascontiguousarray(answers, np.float64)
     return Dataset(features, columns, target_cells.name, None, values, weights)
+
+
+def _no_features(header: Header, target: Cells, empty: Sequence[int]) -> TreegenError:
+    advice = ""
+    if empty:
+        advice = f" There are no values in {listed([header.names[at] for at in empty])}."
+    elif len(header.names) == 1 and isinstance(target, TextCells):
+        advice = " If the columns ran together, name the --separator."
+    return TreegenError(
+        f"{target.origin}: there is no column to learn from beside the target "
+        f"{shown(target.name)}.{advice}"
+    )
 
 
 def _rows_with_answers(cells: Cells, answers: Numbers | Categories) -> Bools:
@@ -84,6 +93,8 @@ def _rows_with_answers(cells: Cells, answers: Numbers | Categories) -> Bools:
 def _find_target(header: Header, target: str | None, free: Sequence[int]) -> int:
     if not free:
         raise TreegenError(f"{header.place}: there are no columns to read")
+    if not isinstance(target, Hashable):
+        raise TreegenError("the target is a column's name, not its values: pass X.assign(y=y)")
     if target is not None:
         position = header.find(str(target))
         if position not in free:
