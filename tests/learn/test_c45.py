@@ -33,6 +33,12 @@ def test_segment_differs_only_where_j48_takes_values_a_millionth_apart_for_equal
     assert len(differences) == {"pruned": 1, "unpruned": 2}[kind]
 
 
+def test_segment_in_larger_units_gives_j48s_tree(tmp_path):
+    frame = table("segment")
+    frame = (frame.iloc[:, :-1] * 2.0**20).assign(y=frame.iloc[:, -1])
+    assert differences_from_j48(c45(frame, prune="none"), j48_tree(frame, ["-U"], tmp_path)) == []
+
+
 @pytest.mark.parametrize("kind", PRUNE)
 def test_glass_differs_only_because_j48_will_not_cut_between_close_values(kind, tmp_path):
     frame = table("glass")
