@@ -221,5 +221,6 @@ def test_refusals_name_their_cause():
     with pytest.raises(TreegenError, match="linear leaves"):
         convert(train(VALUE, linear_tree=True))
     custom = lgb.LGBMClassifier(objective=lambda y, raw: (raw - y, np.ones(len(y))), verbose=-1)
+    custom.set_params(n_estimators=2, n_jobs=1)
     with pytest.raises(TreegenError, match="custom objective"):
         convert(custom.fit(X, BINARY))
