@@ -4,6 +4,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -108,14 +109,18 @@ def test_long_training_shows_progress_on_a_terminal_and_ctrl_c_stops_it(tmp_path
     terminal, child_end = pty.openpty()
     command = [sys.executable, "-m", "treegen", "train", "t.csv", "--cv", "20000", "-o", "m.tree"]
     environment = os.environ | {"TERM": "xterm"}
-    with subprocess.Popen(command, cwd=tmp_path, stderr=child_end, env=environment) as child:
+    # A shell starts its background jobs with Ctrl-C ignored, and their children inherit that.
+    heed_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(
+        command, cwd=tmp_path, stderr=child_end, env=environment, preexec_fn=heed_ctrl_c
+    ) as child:
         os.close(child_end)
         try:
             shown = b""
             while b"of 20000: growing: depth" not in shown:
                 shown += os.read(terminal, 1000)
             child.send_signal(signal.SIGINT)
-            assert child.wait(timeout=200) != 0
+            assert child.wait(timeout=200) == 130
             assert b"Traceback" not in os.read(terminal, 100_000)
         finally:
             child.kill()

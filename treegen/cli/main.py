@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import signal
 import sys
 import warnings
 from importlib import import_module
@@ -25,6 +26,14 @@ class _Commands(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         return import_module(f"treegen.cli.{cmd_name}").command if cmd_name in _COMMANDS else None
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:  # click would exit with 1, which here means a disagreement
+            ctx.exit(128 + signal.SIGINT)
+        except MemoryError:
+            raise TreegenError(f"treegen {ctx.invoked_subcommand}: out of memory") from None
 
     def main(self, *args: Any, **kwargs: Any) -> Any:
         atexit.register(gc.freeze)  # collecting garbage on the way out is a sixth of a short run
