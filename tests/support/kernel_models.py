@@ -58,10 +58,12 @@ def small_trees():
 
 
 def small_trees_with_sets():
+    """Only the smallest trees test the long list, or one row would be quicker to walk."""
     rng = np.random.default_rng(1)
-    features = NUMBERS[:1] + CATEGORIES
-    test = random_tests(rng, features, "float32", 40)
-    trees = tuple(random_tree(rng, size, test) for size in [1, *rng.integers(2, 12, 69)])
+    features = NUMBERS[:1] + CATEGORIES[::-1]
+    short, every = (random_tests(rng, some, "float32", 40) for some in (features[:-1], features))
+    sizes = [1, *rng.integers(2, 12, 69)]
+    trees = tuple(random_tree(rng, size, every if size < 4 else short) for size in sizes)
     return Model(features, ("y",), None, trees, "float32", average=True)
 
 
