@@ -62,9 +62,9 @@ def test_a_small_file_cannot_ask_for_a_huge_table_of_leaves():
 
 
 def test_the_writer_refuses_what_the_reader_would(monkeypatch):
-    long_name = "a" * limits.MAX_STATEMENT_CHARACTERS
+    names = tuple(f"{n:01000}" for n in range(limits.MAX_STATEMENT_CHARACTERS // 1000))
     with pytest.raises(TreegenError, match="one statement"):
-        writer.write(stump(Cut(0, 0.0), features=(Feature("x"), Feature("c", (long_name,)))))
+        writer.write(stump(Cut(0, 0.0), features=(Feature("x"), Feature("c", names))))
     monkeypatch.setattr(writer, "MAX_MODEL_FILE_BYTES", 100)
     with pytest.raises(TreegenError, match="size of the text"):
         writer.write(stump(Member(0, (0,)), features=(Feature("c", ("a",)),)))

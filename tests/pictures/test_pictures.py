@@ -68,7 +68,7 @@ def test_users_text_stays_text():
 
 
 def test_a_very_long_name_is_cut():
-    lines = groups(drawn(stump(Cut(0, 1.0), features=(Feature("色" * 50_000),))), "node")["t0_0"]
+    lines = groups(drawn(stump(Cut(0, 1.0), features=(Feature("色" * 4_000),))), "node")["t0_0"]
     assert 0 < "".join(lines).count("色") < 300
 
 

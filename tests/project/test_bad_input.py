@@ -50,3 +50,23 @@ def test_a_file_keeps_its_mode_and_a_link_stays_a_link(folder):
     assert (folder / "link.py").is_symlink()
     assert "def predict" in (folder / "old.py").read_text()
     assert (folder / "old.py").stat().st_mode & 0o777 == 0o750
+
+
+def test_a_name_past_the_limit_is_refused(folder):
+    text = (folder / "good.tree").read_text().replace("outlook", "n" * 4_001)
+    (folder / "long.tree").write_text(text)
+    assert "4,001 is past treegen's limit" in run("show", "long.tree", status=2).stderr
+
+
+def test_running_out_of_memory_is_a_message(monkeypatch):
+    monkeypatch.setattr(treegen, "load", lambda path: bytearray(1 << 62), raising=False)
+    assert run("show", "good.tree", status=2).stderr == "treegen show: out of memory\n"
+
+
+def test_a_small_file_of_many_classes_does_not_become_a_huge_export(folder):
+    classes = ", ".join(map(str, range(10_001)))
+    rules = "".join(f" if x < {n}:\n  return {n}\n" for n in range(1000))
+    text = f"format 1\nfeature x: number\ntarget y: {{{classes}}}\ntree:\n{rules} return 0\n"
+    (folder / "wide.tree").write_text(text)
+    message = run("export", "wide.tree", "-o", "wide.py", status=2).stderr
+    assert "10,010,000 is past treegen's limit of 10,000,000" in message

@@ -10,6 +10,8 @@ from treegen.exporters.rendering import Rendered
 from treegen.files import PathLike, write_files
 from treegen.ir import Model, TreegenError
 from treegen.ir.errors import did_you_mean
+from treegen.ir.limits import MAX_WRITTEN_ZEROS, MAX_WRITTEN_ZEROS_A_LEAF, check_limit
+from treegen.ir.model import check_is_model
 
 # Each is `function(model, *, option=default, ...) -> Rendered`; its keywords are its options.
 _RENDERERS = {
@@ -22,6 +24,8 @@ _RENDERERS = {
     ".dot": "picture:render_dot",
     ".svg": "picture:render_svg",
 }
+# These write every score of every leaf, where the source may have left the zeros out.
+_DENSE = (".hpp", ".cpp", ".py", ".onnx")
 
 
 def export(model: Model, *paths: PathLike, **options: Any) -> list[str]:
@@ -38,11 +42,7 @@ def export(model: Model, *paths: PathLike, **options: Any) -> list[str]:
 def render_all(
     model: Model, paths: Sequence[Path], options: Mapping[str, Any]
 ) -> dict[Path, Rendered]:
-    if not isinstance(model, Model):
-        raise TreegenError(
-            f"expected a treegen model, not a {type(model).__name__}: "
-            "make one with treegen.train, treegen.load or treegen.convert"
-        )
+    check_is_model(model)
     given = {option: value for option, value in options.items() if value is not None}
     if given.pop("simplify", False):
         from treegen.analysis.simplify import simplify
@@ -54,6 +54,8 @@ def render_all(
         wanted = {"name": path.stem, **given}
         taken = {option: wanted[option] for option in options_of(path) if option in wanted}
         try:
+            if path.suffix.lower() in _DENSE:
+                _check_zeros(model)
             rendered[path] = _renderer(path)(model, **taken)
         except TreegenError as error:
             raise TreegenError(f"{path}: {error}") from None
@@ -74,6 +76,13 @@ def check_request(paths: Sequence[Path], options: Mapping[str, Any]) -> None:
 
 def options_of(path: Path) -> list[str]:
     return list(inspect.signature(_renderer(path)).parameters)[1:]
+
+
+def _check_zeros(model: Model) -> None:
+    tables = [tree.leaves.scores for tree in model.trees]
+    zeros = sum(int((table == 0).sum()) for table in tables)
+    limit = max(MAX_WRITTEN_ZEROS, MAX_WRITTEN_ZEROS_A_LEAF * sum(map(len, tables)))
+    check_limit(zeros, limit, "the leaves' scores of 0, which only .tree and .h leave out")
 
 
 def _renderer(path: Path) -> Callable[..., Rendered]:

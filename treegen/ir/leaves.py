@@ -33,16 +33,21 @@ class Leaves:
     @classmethod
     def of_class_weights(cls, weights: ArrayLike, decided: Bools | None = None) -> "Leaves":
         """Leaves that hold class weights. A `decided` leaf states only its heaviest class."""
-        table = np.asarray(weights, np.float64) + 0.0
+        table = np.add(weights, 0.0, dtype=np.float64, order="C")
         if decided is not None:
-            table[decided] = np.arange(table.shape[1]) == table[decided].argmax(axis=1)[:, None]
+            heaviest = table.argmax(axis=1)[decided]
+            table[decided] = 0
+            table[decided, heaviest] = 1
+        scores = np.empty_like(table)  # the table may be huge, so this is the only other copy
         with np.errstate(over="ignore", invalid="ignore"):
-            totals = np.cumsum(table, axis=1)[:, -1]  # in class order, which np.sum does not keep
+            # In class order, which np.sum does not keep.
+            totals = np.cumsum(table, axis=1, out=scores)[:, -1].copy()
         if (table < 0).any() or not (np.isfinite(totals) & (totals > 0)).all():
             raise TreegenError("a leaf's class weights must be finite, not negative, not all zero")
         stated = totals if decided is None else np.where(decided, np.nan, totals)
-        parts = (table / totals[:, None], stated, table)
-        return cls(*(frozen(part, np.float64) for part in parts))
+        np.divide(table, totals[:, None], out=scores)
+        scores.flags.writeable = table.flags.writeable = False
+        return cls(scores, frozen(stated, np.float64), table)
 
     def take(self, indices: NDArray[np.integer]) -> "Leaves":
         return Leaves(

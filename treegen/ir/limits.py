@@ -5,8 +5,11 @@ from treegen.ir.errors import TreegenError
 MAX_MODEL_FILE_BYTES = 1 << 32
 MAX_NODES = 50_000_000
 MAX_LEAF_SCORES = 250_000_000  # leaves x scores a leaf, which are stored densely
+MAX_WRITTEN_ZEROS = 10_000_000  # among the leaf scores in C++, Python and ONNX, or if it is more:
+MAX_WRITTEN_ZEROS_A_LEAF = 1_000
 MAX_FEATURES = 1_000_000
 MAX_OUTPUTS = 100_000
+MAX_NAME_CHARACTERS = 4_000  # a file may give a name once that an export spells at every split
 MAX_NESTING = 4_000  # `if` inside `if`; an `elif` chain does not nest
 MAX_CONDITION_DEPTH = 50  # brackets; CPython stops at 200 and clang at 256
 MAX_CONDITION_TESTS = 5_000

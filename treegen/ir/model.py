@@ -134,3 +134,11 @@ class Model:
 
     def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
         return Model._notebook_view(self)
+
+
+def check_is_model(model: object) -> None:
+    if not isinstance(model, Model):
+        raise TreegenError(
+            f"expected a treegen model, not a {type(model).__name__}: "
+            "make one with treegen.train, treegen.load or treegen.convert"
+        )

@@ -47,6 +47,8 @@ def check_labels(values: Sequence[Label], what: str, integer_bits: int = 63) -> 
         raise TreegenError(f"{what}: there must be at least one")
     if {type(value) for value in values} not in ({str}, {int}, {bool}):
         raise TreegenError(f"{what}: all must be text, all integers or all booleans")
+    longest = max(len(value) if isinstance(value, str) else 0 for value in values)
+    check_limit(longest, limits.MAX_NAME_CHARACTERS, f"{what}: the characters in one")
     for value, count in Counter(values).items():
         if count > 1:
             raise TreegenError(f"{what}: {value!r} appears {count} times")
@@ -103,7 +105,8 @@ def _check_sums(model: Model) -> None:
     with np.errstate(over="ignore"):
         for tree in model.trees:
             counts[tree.score_columns] += 1
-            reach[tree.score_columns] += np.abs(tree.leaves.scores).max(axis=0)
+            scores = tree.leaves.scores
+            reach[tree.score_columns] += np.maximum(scores.max(axis=0), -scores.min(axis=0))
         if not np.isfinite(reach * model.scale).all():
             raise TreegenError("the leaves' values are so large that their sum overflows")
     if model.average and counts.min() != counts.max():

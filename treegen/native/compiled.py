@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from treegen.ir import Model, TreegenError, evaluate
 from treegen.ir.floats import Floats, Ints
+from treegen.ir.model import check_is_model
 from treegen.ir.rows import encode_rows
 from treegen.native.library import Entry, cached_library, library_source
 
@@ -74,11 +75,7 @@ class CompiledModel:
 
 def compile(model: Model, *, n_jobs: int = 1) -> CompiledModel:
     """Build the model's `fast` C++ with the local compiler, or take it from the user's cache."""
-    if not isinstance(model, Model):
-        raise TreegenError(
-            f"expected a treegen model, not a {type(model).__name__}: "
-            "make one with treegen.train, treegen.load or treegen.convert"
-        )
+    check_is_model(model)
     _thread_count(n_jobs)
     return CompiledModel(model, n_jobs)
 

@@ -72,11 +72,10 @@ def _set_words(model: Model, test: Member) -> BranchWords:
     members = list(test.members)
     also = ["missing"] if test.missing else []
     if test.negated:
-        members = sorted(set(range(len(categories))) - set(members))
-        if 0 < len(members) <= _MAX_CATEGORIES:
-            also.insert(0, "unseen")
-        else:
+        if not 0 < len(categories) - len(members) <= _MAX_CATEGORIES:
             return BranchWords("other", "or missing" if also else "")
+        members = sorted(set(range(len(categories))) - set(members))
+        also.insert(0, "unseen")
     names = [plain(categories[member]) for member in members[:_MAX_CATEGORIES]]
     if len(members) > _MAX_CATEGORIES:
         names.append(f"and {len(members) - _MAX_CATEGORIES:,} more")
