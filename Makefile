@@ -1,5 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
+# Apart, because one of the peers needs an older numba.
+BENCH_VENV ?= .venv-bench
 BIN := $(abspath $(VENV))/bin
 
 .PHONY: demo test lint bench
@@ -19,11 +21,11 @@ lint: $(VENV)/dev.stamp
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict
 
-bench: $(VENV)/bench.stamp  ## Scoring speed beside the peers; benchmarks/ has the other topics
-	$(BIN)/python benchmarks/scoring.py
+bench: $(BENCH_VENV)/bench.stamp  ## Scoring speed beside the peers; benchmarks/ has the other topics
+	$(BENCH_VENV)/bin/python benchmarks/scoring.py
 
-$(VENV)/pyvenv.cfg:
-	$(PYTHON) -m venv $(VENV)
+$(VENV)/pyvenv.cfg $(BENCH_VENV)/pyvenv.cfg:
+	$(PYTHON) -m venv $(@D)
 
 $(VENV)/base.stamp: pyproject.toml | $(VENV)/pyvenv.cfg
 	$(BIN)/pip install --quiet --editable .
@@ -33,6 +35,6 @@ $(VENV)/dev.stamp: pyproject.toml | $(VENV)/pyvenv.cfg
 	$(BIN)/pip install --quiet --editable '.[dev]'
 	touch $@
 
-$(VENV)/bench.stamp: benchmarks/requirements.txt $(VENV)/dev.stamp
-	$(BIN)/pip install --quiet --requirement benchmarks/requirements.txt
+$(BENCH_VENV)/bench.stamp: benchmarks/requirements.txt pyproject.toml | $(BENCH_VENV)/pyvenv.cfg
+	$(@D)/bin/pip install --quiet --editable '.[dev]' --requirement $<
 	touch $@

@@ -86,6 +86,7 @@ RECIPES = {
         lambda: _real("california_housing"),
     ),
 }
+ON_REAL_DATA = ("adult", "letter", "housing")
 LARGE_RECIPES = {
     "large_lightgbm": _Recipe(
         "LightGBM",
