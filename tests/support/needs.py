@@ -22,6 +22,8 @@ def tool(name):
 def data_file(relative):
     """A file among the data sets that are too large, or not free enough, to keep here."""
     folder = os.environ.get("TREEGEN_DATA")
-    if not folder or not (Path(folder) / relative).exists():
+    if not folder:
+        pytest.skip(f"set TREEGEN_DATA to a folder with {relative}")
+    if not (Path(folder) / relative).exists():
         absent(f"TREEGEN_DATA does not name a folder with {relative}")
     return (Path(folder) / relative).resolve()
