@@ -1,4 +1,6 @@
 import pickle
+import subprocess
+import sys
 
 import numpy as np
 import onnx
@@ -177,3 +179,9 @@ def test_float64_inputs_keep_their_precision_in_onnxruntime():
     types = [("X", DoubleTensorType([None, 1]))]
     proto = convert_sklearn(CARTRegressor().fit(X, y), initial_types=types)
     assert run(proto, {"X": X})[0][:, 0].tolist() == y
+
+
+def test_the_estimators_load_beside_a_broken_skl2onnx(tmp_path):
+    (tmp_path / "skl2onnx.py").write_text("from sklearn import something_removed")
+    script = "from treegen.sklearn import CARTClassifier"
+    assert subprocess.run([sys.executable, "-c", script], cwd=tmp_path).returncode == 0
