@@ -1,13 +1,16 @@
 """A command does its job and gives its verdict, whatever becomes of what it prints."""
 
+import io
 import os
 import subprocess
 import sys
+from contextlib import redirect_stdout
 
 import pytest
 
 import treegen
 from support.hazards import HAZARDS
+from treegen.cli.main import main
 
 
 @pytest.fixture(autouse=True)
@@ -49,3 +52,9 @@ def test_a_narrow_encoding_gets_escapes():
     result = treegen_into(subprocess.PIPE, "show", "good.tree", PYTHONIOENCODING="latin-1")
     assert result.returncode == 0
     assert b"\\u597d" in result.stdout
+
+
+def test_show_prints_to_a_stream_of_text_alone():
+    with redirect_stdout(io.StringIO()) as printed:
+        main(["show", "weather.tree"], standalone_mode=False)
+    assert 'outlook == "Overcast"' in printed.getvalue()

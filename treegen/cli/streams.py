@@ -56,9 +56,10 @@ def guarded_streams() -> Iterator[None]:
 
 def while_read(items: Iterable[Item]) -> Iterator[Item]:
     """For a command that only prints: it may stop when `head` has had enough."""
+    outlet = getattr(sys.stdout, "buffer", None)
     for item in items:
         yield item
-        if not getattr(sys.stdout.buffer, "has_reader", True):
+        if isinstance(outlet, _Outlet) and not outlet.has_reader:
             return
 
 
