@@ -99,16 +99,22 @@ def _check_combination(model: Model) -> None:
         raise TreegenError("a model that averages its trees has no base")
 
 
+def score_reach(model: Model) -> Floats:
+    """By score: no sum of the base and a leaf of each tree is further from zero."""
+    reach: Floats = np.abs(model.base)
+    for tree in model.trees:
+        scores = tree.leaves.scores  # may be huge, and np.abs would copy it
+        reach[tree.score_columns] += np.maximum(scores.max(axis=0), -scores.min(axis=0))
+    return reach
+
+
 def _check_sums(model: Model) -> None:
-    counts = np.zeros(model.n_scores, np.int64)
-    reach = np.abs(model.base)
     with np.errstate(over="ignore"):
-        for tree in model.trees:
-            counts[tree.score_columns] += 1
-            scores = tree.leaves.scores
-            reach[tree.score_columns] += np.maximum(scores.max(axis=0), -scores.min(axis=0))
-        if not np.isfinite(reach * model.scale).all():
+        if not np.isfinite(score_reach(model) * model.scale).all():
             raise TreegenError("the leaves' values are so large that their sum overflows")
+    counts = np.zeros(model.n_scores, np.int64)
+    for tree in model.trees:
+        counts[tree.score_columns] += 1
     if model.average and counts.min() != counts.max():
         raise TreegenError("to average, each score needs the same number of trees")
 

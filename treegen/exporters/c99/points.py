@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from treegen.exporters.c99.leaves import COUNT_UNIT
 from treegen.ir import Model, TreegenError, evaluate
 from treegen.ir.floats import Floats, Ints
+from treegen.ir.validation import score_reach
 
 FINE_BITS = 14  # a leaf's points fit two bytes
 _COARSE_BITS = 6  # or one
@@ -159,10 +160,7 @@ def _rounding(model: Model, points: Points) -> Floats:
 
 def reach_of(model: Model) -> float:
     """No sum of leaves is further from zero."""
-    reach = np.abs(model.base)
-    for tree in model.trees:
-        reach[tree.score_columns] += np.abs(tree.leaves.scores).max(axis=0)
-    return float(reach.max())
+    return float(score_reach(model).max())
 
 
 def _rounded_up(bound: float) -> float:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from treegen.ir import Model, TreegenError
+from treegen.ir.validation import score_reach
 
 _ROUNDING = 2.0**-24  # the relative error of one float32 operation
 _SMALLEST = 2.0**-126  # covers runtimes that flush subnormal numbers to zero
@@ -33,9 +34,8 @@ class Bounds(NamedTuple):
 
 
 def float32_bounds(model: Model) -> Bounds:
-    reach, terms = np.abs(model.base), np.zeros(model.n_scores)
+    reach, terms = score_reach(model), np.zeros(model.n_scores)
     for tree in model.trees:
-        reach[tree.score_columns] += np.abs(tree.leaves.scores).max(axis=0)
         terms[tree.score_columns] += 1
     # A leaf's value is rounded once, and then in at most one addition for each other tree.
     errors = reach * np.expm1((terms + 1) * _ROUNDING) + 2 * terms * _SMALLEST
