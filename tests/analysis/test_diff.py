@@ -159,3 +159,14 @@ def test_sixty_rules_are_compared_within_the_budget():
     old = parse_model(head + "".join(rules) + "    return 0")
     rules[50], rules[55] = rules[55], rules[50]
     assert treegen.diff(old, parse_model(head + "".join(rules) + "    return 0")).equivalent
+
+
+@pytest.mark.parametrize("rule", ["base 1", "scale 2", "link sigmoid", "cutoff 1", "combine mean"])
+def test_ensembles_that_differ_in_one_rule_alone_are_different(rule):
+    def boosted(*rules):
+        tree = "tree:\n    if x <= 0:\n        return 0.125\n    return 0.375\n"
+        chosen = {line.split()[0]: line for line in ("cutoff 0.5", *rules)}
+        head = ["format 1", "feature x: number", 'target y: {"a", "b"}', *chosen.values()]
+        return parse_model("\n".join([*head, tree * 2]))
+
+    assert treegen.diff(boosted(), boosted(rule)).verdict == "different"

@@ -171,3 +171,7 @@ def test_links_that_make_no_tree_are_refused(false_child, message):
             missing=[False] * 3,
             leaves=Leaves.of_scores([0.0] * 3),
         )
+
+
+def test_a_score_at_the_cutoff_is_the_first_class():
+    assert HAZARDS["score_at_cutoff"]().predict([[0], [1]]).tolist() == ["no", "yes"]

@@ -14,6 +14,7 @@ from support.needs import ROOT
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"(?:^<!-- file: (\S+) -->\n+)?^```(\S*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 COMMAND = re.compile(r"^\$ ((?:.*\\\n)*.*)\n", re.MULTILINE)
+STATUS = re.compile(r"# exit status (\d+)$")  # a command without this comment must succeed
 
 
 def check_console(block, folder):
@@ -21,15 +22,15 @@ def check_console(block, folder):
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     for command, shown in zip(parts[::2], parts[1::2], strict=True):
         done = subprocess.run(
-            ["bash", "-c", command],
+            ["bash", "-o", "pipefail", "-c", command],
             cwd=folder,
             env={**os.environ, "PATH": path},
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
         )
-        # A command may fail only where the page shows what it says.
-        assert done.returncode == 0 or shown.strip(), f"{command}\n{done.stdout}"
+        stated = STATUS.search(command)
+        assert done.returncode == int(stated[1] if stated else 0), f"{command}\n{done.stdout}"
         assert "Traceback" not in done.stdout, done.stdout
         rest = " ".join(done.stdout.split())
         for piece in (

@@ -99,6 +99,12 @@ def _soft_votes():
     return Model(X, ("y",), (0, 1), trees, average=True)
 
 
+def _score_at_cutoff():
+    """The first leaf lands on the cutoff, which is still the first class."""
+    tree = Tree.from_preorder([Cut(0, 0.0), None, None], Leaves.of_scores([0.25, 0.5]))
+    return Model(X, ("y",), ("no", "yes"), (tree,), base=(0.25,), link="sigmoid", cutoff=0.5)
+
+
 def _one_leaf(leaves, classes, **rules):
     return Model(X, ("y",), classes, (Tree.from_preorder([None], leaves),), **rules)
 
@@ -112,6 +118,7 @@ HAZARDS = {
     "positive_logit": lambda: _one_leaf(
         Leaves.of_scores([0.5]), (0, 1), link="sigmoid", cutoff=0.0
     ),
+    "score_at_cutoff": _score_at_cutoff,
     "integer_labels": lambda: stump(Cut(0, 0.5), (-1, 7)),
     "boolean_labels": lambda: stump(Cut(0, 0.5), (False, True)),
     "wide_threshold": lambda: stump(Cut(0, 16777216.5)),

@@ -134,3 +134,18 @@ def test_a_simplified_export_is_verified_and_is_the_same_function(tmp_path, monk
         in run("export", "m.tree", "-o", "s.py", "--simplify", "--verify").stdout
     )
     assert treegen.verify("m.tree", "s.py")
+
+
+@pytest.mark.parametrize("slip", ["leaf", "link"])
+def test_a_slip_of_a_billionth_is_caught(slip, tmp_path):
+    def model(leaf=0.5, scale=1.0):
+        tree = Tree.from_preorder([Cut(0, 0.0), None, None], Leaves.of_scores([leaf, 2]))
+        return Model((Feature("x"),), ("y",), None, (tree,), link="sigmoid", scale=scale)
+
+    wrong = model(leaf=0.5 + 1e-9) if slip == "leaf" else model(scale=1 + 1e-9)
+    treegen.export(wrong, tmp_path / "m.py")
+    (check,) = treegen.verify(model(), tmp_path / "m.py").checks
+    assert (check.status, check.first.what) == (
+        "disagrees",
+        {"leaf": "raw scores", "link": "outputs"}[slip],
+    )
