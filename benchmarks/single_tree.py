@@ -17,7 +17,7 @@ from sklearn.tree import DecisionTreeClassifier
 from timing import best_time, print_table
 
 import treegen
-from treegen.verification.programs import find_compiler
+from treegen.toolchain import find_compiler
 
 N_TRAINING_ROWS, N_ROWS = 50_000, 100_000
 WRAPPER = """

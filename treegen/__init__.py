@@ -3,7 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from treegen.ir import Feature, Model, TreegenError, TreegenWarning
+from treegen.errors import TreegenError, TreegenWarning
+from treegen.ir import Feature, Model
 
 if TYPE_CHECKING:
     from treegen.analysis.check import check
@@ -14,12 +15,12 @@ if TYPE_CHECKING:
     from treegen.analysis.rules import rules
     from treegen.analysis.simplify import simplify
     from treegen.dsl.formatter import fmt
-    from treegen.exporters.targets import export
+    from treegen.exporters.cpp.library import compile
+    from treegen.exporting import export
     from treegen.importers.objects import convert
     from treegen.learn.ranking import rank
     from treegen.learn.training import train
     from treegen.loading import load
-    from treegen.native.compiled import compile
     from treegen.verification.verify import verify
 
 __version__ = "0.1.0"
@@ -49,12 +50,12 @@ __all__ = [
 # Each loads on first use, so that nobody waits for pandas, numba or onnx without needing them.
 _HOME_OF = {
     "check": "analysis.check",
-    "compile": "native.compiled",
+    "compile": "exporters.cpp.library",
     "convert": "importers.objects",
     "diff": "analysis.diff",
     "evaluate": "analysis.evaluation",
     "explain": "analysis.explain",
-    "export": "exporters.targets",
+    "export": "exporting",
     "fmt": "dsl.formatter",
     "load": "loading",
     "rank": "learn.ranking",
@@ -80,7 +81,7 @@ def __dir__() -> list[str]:
 
 
 def _notebook_view(model: Model) -> dict[str, str]:
-    from treegen.exporters.picture import notebook_view
+    from treegen.exporters.picture.files import notebook_view
 
     return notebook_view(model)
 

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-from treegen.ir import TreegenError
-from treegen.ir.limits import MAX_MODEL_FILE_BYTES, check_limit
+from treegen.errors import TreegenError
+from treegen.limits import MAX_MODEL_FILE_BYTES, check_limit
 
 PathLike = str | os.PathLike[str]
 
@@ -30,21 +30,21 @@ def read_model_file(path: PathLike) -> bytes:
 
 def write_files(contents: Mapping[Path, bytes]) -> None:
     """Write every file beside its place first, so that a failure leaves all the old ones."""
-    drafts: dict[Path, Path] = {}
+    staged: dict[Path, Path] = {}
     try:
         for path, content in contents.items():
             with naming_the_file(path):
                 real = path.resolve()  # write through a link, not over it
                 if real.exists() and not real.is_file():
                     raise TreegenError(f"{path}: this is not a regular file")
-                drafts[path] = real.with_name(f".treegen-{uuid.uuid4().hex}")
-                drafts[path].write_bytes(content)
+                staged[path] = real.with_name(f".treegen-{uuid.uuid4().hex}")
+                staged[path].write_bytes(content)
                 if real.exists():
-                    shutil.copymode(real, drafts[path])
-        for path, draft in drafts.items():
+                    shutil.copymode(real, staged[path])
+        for path, copy in staged.items():
             with naming_the_file(path):
-                draft.replace(path.resolve())
+                copy.replace(path.resolve())
     finally:
-        for draft in drafts.values():
-            if draft.exists():
-                draft.unlink()
+        for copy in staged.values():
+            if copy.exists():
+                copy.unlink()

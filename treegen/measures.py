@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from treegen.ir import Feature, TreegenError
+from treegen.errors import TreegenError
+from treegen.ir import Feature
 from treegen.ir.floats import Floats, Ints
 from treegen.learn.importance import importances
 from treegen.learn.impurity import SplitMeasures, impurities, split_measures

@@ -9,7 +9,7 @@ from support.hazards import HAZARDS, chain, regression
 from support.needs import ROOT
 from support.random_models import random_model, random_rows
 from support.texts import tree_file
-from treegen.exporters.text import render
+from treegen.exporters.text.file import render
 from treegen.ir import Cut, Feature
 from treegen.ir.conditions import combine
 

@@ -12,7 +12,7 @@ import treegen
 from support.commands import run
 from support.grids import GRID, grid_model, pigeonhole
 from support.hazards import HAZARDS, X, regression, stump
-from treegen.dsl.reader import parse_model
+from support.texts import parse_model
 from treegen.ir import Cut, Feature, Leaves, Member, Tree
 from treegen.ir.conditions import compare
 

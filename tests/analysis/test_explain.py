@@ -6,8 +6,8 @@ import treegen
 from support.commands import run
 from support.needs import ROOT
 from support.random_models import random_model, random_rows
-from treegen.dsl.reader import parse_model
-from treegen.exporters.text import render
+from support.texts import parse_model
+from treegen.exporters.text.file import render
 
 FORMAT_1 = ROOT / "tests/data/format1"
 CLUB = FORMAT_1 / "club.tree"

@@ -86,7 +86,7 @@ def test_a_regression_gets_means(tmp_path):
     assert path.read_text() == tree_text(body % ("3 weight 3", "10.5 weight 2"), REGRESSION)
 
 
-def test_the_else_of_a_fan_gets_the_fans_rows():
+def test_the_else_of_a_split_gets_the_split_rows():
     days = pd.read_csv(ROOT / "examples/weather.csv", dtype=str)
     assert treegen.refit(HAZARDS["weather"](), days).changes == ()
     model = treegen.refit(HAZARDS["weather"](), days[days["outlook"] != "Overcast"]).model

@@ -10,8 +10,8 @@ from support import needs
 from support.agreement import assert_agrees
 from support.hazards import HAZARDS, chain, regression
 from support.random_models import random_model, random_rows
+from treegen.exporters.cpp.runner import run_all
 from treegen.ir import Cut, Feature, Leaves, Member, Model, Tree
-from treegen.verification.run_cpp import run_all
 
 STYLES = ["nodes", "branches"]
 
@@ -27,13 +27,13 @@ def check(models, folder, style, compiler, flags, rows_of=lambda model: random_r
     return results
 
 
-def wide_fan():
+def wide_split():
     """Too many categories for a table of routes."""
     features = (Feature("city", tuple(f"city {n}" for n in range(300))),)
     return regression(chain(Member(0, (n,), missing=n == 7) for n in range(280)), features)
 
 
-def overlapping_fan():
+def overlapping_sets():
     features = (Feature("size", (1, 2, 5, 9)),)
     sets = [Member(0, (1, 2)), Member(0, (0, 1), missing=True), Member(0, (3,), missing=True)]
     return regression(chain(sets), features)
@@ -63,7 +63,7 @@ def rows_for_every_leaf(model):
 
 @pytest.mark.parametrize("style", STYLES)
 def test_hazards(tmp_path, style, warnings_as_errors):
-    own = (wide_fan, overlapping_fan, many_features, large_tree)
+    own = (wide_split, overlapping_sets, many_features, large_tree)
     makers = HAZARDS | {each.__name__: each for each in own}
     with_main = ("nasty_names", "integer_labels", "boolean_labels", "one_leaf", "sixty_rules")
     models = {f"{name}.{'cpp' if name in with_main else 'hpp'}": makers[name]() for name in makers}

@@ -10,7 +10,7 @@ import treegen
 from support import needs
 from support.hazards import HAZARDS, regression, stump
 from treegen.ir import Cut, Feature, Member
-from treegen.ir.rows import number_in
+from treegen.runtime.rows import number_in
 
 PRELUDE = r"""
 #include <cassert>
@@ -167,7 +167,7 @@ def test_it_refuses_to_compile_without_nan(tmp_path, compiler, flag):
         ("模型", "model"),
     ],
 )
-def test_a_stem_that_is_no_namespace_is_mended_with_a_note(tmp_path, stem, namespace):
+def test_a_stem_that_is_no_namespace_is_sanitised_with_a_note(tmp_path, stem, namespace):
     path = tmp_path / f"{stem}.hpp"
     notes = treegen.export(HAZARDS["weather"](), path)
     assert notes == [f"{path}: the namespace is {namespace}"]

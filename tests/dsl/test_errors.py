@@ -2,10 +2,10 @@ import pickle
 
 import pytest
 
-from support.texts import HEADER, tree_text
+from support.texts import HEADER, parse_model, tree_text
 from treegen import TreegenError
 from treegen.dsl.problems import MAX_ERRORS, InvalidText
-from treegen.dsl.reader import parse_model, read_model
+from treegen.dsl.reader import read_model
 
 REGRESSION = HEADER.replace('{"no", "yes"}', "number")
 LEAF = 'return "no"'

@@ -9,7 +9,7 @@ from lark.indenter import Indenter
 import treegen
 from support.random_models import random_model
 from support.texts import FORMAT_1, tree_text
-from treegen.exporters.text import render
+from treegen.exporters.text.file import render
 
 EXPECTED = json.loads(FORMAT_1[0].with_name("expected.json").read_text("utf-8"))
 

@@ -6,12 +6,11 @@ import treegen
 from support.commands import run
 from support.hazards import HAZARDS
 from support.random_models import random_model
-from support.texts import HEADER, tree_file, tree_text
+from support.texts import HEADER, parse_model, tree_file, tree_text
 from treegen.dsl.formatter import formatted
 from treegen.dsl.grammar import split_line
-from treegen.dsl.reader import parse_model
 from treegen.dsl.source import Source
-from treegen.exporters.text import render
+from treegen.exporters.text.file import render
 
 UNTIDY = """\ufeff
 

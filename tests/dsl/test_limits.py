@@ -3,11 +3,11 @@ import tracemalloc
 import pytest
 
 from support.hazards import chain, regression, stump
-from support.texts import HEADER, tree_text
-from treegen import TreegenError
+from support.texts import HEADER, parse_model, tree_text
+from treegen import TreegenError, limits
 from treegen.dsl import writer
-from treegen.dsl.reader import parse_model, read_model
-from treegen.ir import Cut, Feature, Member, limits
+from treegen.dsl.reader import read_model
+from treegen.ir import Cut, Feature, Member
 
 LEAF = 'return "no"'
 

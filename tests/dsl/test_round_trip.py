@@ -7,13 +7,13 @@ from hypothesis import strategies as st
 
 from support.hazards import HAZARDS, chain, stump
 from support.random_models import random_model
-from support.texts import FORMAT_1
-from treegen.dsl.reader import parse_model, read_model
+from support.texts import FORMAT_1, parse_model
+from treegen.dsl.reader import read_model
 from treegen.dsl.statements import ENSEMBLE_WORDS, HEADER_WORDS
-from treegen.exporters.text import render
+from treegen.exporters.text.file import render
 from treegen.ir import Cut, Feature, Leaves, Member, Model, Tree
 from treegen.ir.conditions import NumberOperator, combine, compare
-from treegen.ir.notation import RESERVED_WORDS
+from treegen.lower.notation import RESERVED_WORDS
 
 OTHER_WORDS = [
     "tree",

@@ -17,7 +17,7 @@ from support.commands import run
 from support.hazards import HAZARDS
 from support.kernel_models import KERNEL_MODELS, kernel_rows
 from treegen import TreegenError
-from treegen.native import library
+from treegen.exporters.cpp import library
 
 
 @pytest.fixture(scope="module")

@@ -16,7 +16,7 @@ from support.hazards import HAZARDS
 from support.kernel_models import KERNEL_MODELS, kernel_rows
 from support.random_models import random_model
 from treegen.exporters.cpp.fast.plan import make_plan
-from treegen.verification.run_cpp import run_all
+from treegen.exporters.cpp.runner import run_all
 
 WARNINGS = ["-Wall", "-Wextra", "-Wpedantic", "-Wconversion", "-Wshadow", "-Werror"]
 SANITIZERS = ["-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all"]

@@ -15,10 +15,10 @@ from support.agreement import assert_agrees
 from support.hazards import HAZARDS
 from support.random_models import random_model
 from treegen.exporters.c99.inputs import find_input_type
+from treegen.exporters.c99.runner import rows_of_type
+from treegen.exporters.running import Outcome
 from treegen.ir import Leaves, evaluate
-from treegen.ir.edge_rows import edge_rows
-from treegen.verification.outcome import Outcome
-from treegen.verification.run_c99 import rows_of_type
+from treegen.search.edge_rows import edge_rows
 
 ROW_BYTES = {"avr": 12_000, "arm-none-eabi": 200_000}  # what fits the flash beside a model
 

@@ -14,13 +14,14 @@ from support import needs
 from support.agreement import assert_agrees
 from support.hazards import HAZARDS, X, chain, regression, stump
 from support.random_models import random_model, random_rows
+from treegen.errors import TreegenError
 from treegen.exporters.c99 import tables
 from treegen.exporters.c99.changes import header_answers
 from treegen.exporters.c99.inputs import INPUT_TYPES
 from treegen.exporters.c99.plan import choose_scoring
-from treegen.ir import Cut, Feature, Leaves, Member, Model, Tree, TreegenError
-from treegen.verification.outcome import DidNotRun
-from treegen.verification.run_c99 import run
+from treegen.exporters.c99.runner import run
+from treegen.ir import Cut, Feature, Leaves, Member, Model, Tree
+from treegen.toolchain import DidNotRun
 
 TRAPS = "-fsanitize=undefined -fsanitize-undefined-trap-on-error"
 

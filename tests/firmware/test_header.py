@@ -12,10 +12,11 @@ from firmware.models import boosted, close_votes
 from support import commands, needs
 from support.hazards import HAZARDS, chain, regression, stump
 from support.random_models import random_model
+from treegen.errors import TreegenError
 from treegen.exporters.c99.changes import notes_on_rows
 from treegen.exporters.c99.header import render
-from treegen.ir import Cut, Feature, Leaves, Model, Tree, TreegenError
-from treegen.verification.run_c99 import run
+from treegen.exporters.c99.runner import run
+from treegen.ir import Cut, Feature, Leaves, Model, Tree
 
 COMPILERS = {
     "gcc": [],

@@ -3,7 +3,7 @@
     python tests/importers/fuzz.py CORPUS_FOLDER -max_total_time=300
 
 Start the corpus with files from tests/data/saved_models. Anything but a model or a TreegenError
-is a fault: mend it, and keep its case in test_damaged_files.py.
+is a fault: fix it, and keep its case in test_damaged_files.py.
 """
 
 import sys

@@ -10,7 +10,7 @@ import pytest
 from importers.oracle import SAVED
 from support.commands import run
 from treegen import TreegenError, load
-from treegen.importers.ubjson import parse_ubjson
+from treegen.importers.xgboost.ubjson import parse_ubjson
 
 LIGHTGBM = SAVED / "lightgbm-4.7.0/categories.txt"
 XGBOOST_JSON = SAVED / "xgboost-3.2.0/softprob.json"

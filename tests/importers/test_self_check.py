@@ -10,7 +10,12 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from importers.oracle import classes_of, mixed_frame, numbers
 from treegen import TreegenError, convert
-from treegen.importers import catboost, lightgbm, lightgbm_trees, sklearn, xgboost, xgboost_trees
+from treegen.importers.catboost import models as catboost
+from treegen.importers.lightgbm import models as lightgbm
+from treegen.importers.lightgbm import trees as lightgbm_trees
+from treegen.importers.sklearn import models as sklearn
+from treegen.importers.xgboost import models as xgboost
+from treegen.importers.xgboost import trees as xgboost_trees
 from treegen.ir import Cut, Member
 from treegen.ir.floats import round_nearest
 

@@ -8,8 +8,8 @@ from support.hazards import HAZARDS
 from support.random_models import random_model, random_rows
 from treegen.ir import Compound, Cut, Member, Tree, evaluate
 from treegen.ir.conditions import Join, steps_of
-from treegen.ir.edge_rows import edge_rows, find_edge_rows
 from treegen.ir.floats import next_above, next_below
+from treegen.search.edge_rows import edge_rows, find_edge_rows
 
 
 def test_every_reachable_leaf_is_reached():

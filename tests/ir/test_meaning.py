@@ -10,12 +10,14 @@ import pytest
 
 from support.hazards import HAZARDS, X, regression, stump
 from support.random_models import random_model, random_rows
-from treegen.ir import Cut, Feature, Leaves, Member, Model, Tree, TreegenError, evaluate
+from treegen.errors import TreegenError
+from treegen.ir import Cut, Feature, Leaves, Member, Model, Tree, evaluate
 from treegen.ir.conditions import combine, compare, is_missing
 from treegen.ir.floats import format_number, next_above, round_down, round_nearest, widen
-from treegen.ir.lowering import lower
-from treegen.ir.notation import condition_text
-from treegen.ir.structured import branches, node_weights, outline
+from treegen.lower.multiway import branches, node_weights
+from treegen.lower.notation import condition_text
+from treegen.lower.statements import outline
+from treegen.lower.thresholds import lower
 
 NAN, INF = math.nan, math.inf
 OPERATORS = {"<=": "le", "<": "lt", ">": "gt", ">=": "ge", "==": "eq", "!=": "ne"}
@@ -98,7 +100,7 @@ def test_conditions_are_spelt_in_their_shortest_form():
     assert condition_text(model, rule) == "x < 60 and (x != 3 or `wind speed` is missing)"
 
 
-def test_the_structured_view_finds_elif_and_the_fan():
+def test_the_structured_view_finds_elif_and_the_split():
     (tree,) = HAZARDS["weather"]().trees
     assert [line.keyword for line in outline(tree) if line.indent == 0] == [
         *("if", "elif", "elif", "else")

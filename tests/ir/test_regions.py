@@ -2,8 +2,8 @@ import numpy as np
 
 from support.grids import GRID, grid_model, pigeonhole
 from treegen.ir import evaluate
-from treegen.ir.describing import describe
-from treegen.ir.regions import Region, Search
+from treegen.search.describing import describe
+from treegen.search.regions import Region, Search
 
 
 def rows_in(model, region):

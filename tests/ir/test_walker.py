@@ -4,7 +4,7 @@ import pytest
 from support.hazards import HAZARDS
 from support.random_models import random_model, random_rows
 from treegen.ir import evaluate
-from treegen.ir.walker import Walker
+from treegen.runtime.walker import Walker
 
 
 def assert_walker_is_the_reference(model):
@@ -20,7 +20,7 @@ def assert_walker_is_the_reference(model):
 
 @pytest.mark.parametrize("most_unlisted", [0, 128])
 def test_random_models(most_unlisted, monkeypatch):
-    monkeypatch.setattr("treegen.ir.walker._MOST_POSITIONS_UNLISTED", most_unlisted)
+    monkeypatch.setattr("treegen.runtime.walker._MOST_POSITIONS_UNLISTED", most_unlisted)
     for seed in range(200):
         assert_walker_is_the_reference(random_model(seed))
 

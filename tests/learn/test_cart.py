@@ -11,7 +11,7 @@ from support.learning import noisy_table, reference, table
 from treegen import measures
 from treegen.ir.evaluate import as_compared, holds
 from treegen.ir.floats import format_number
-from treegen.ir.rows import encode_rows
+from treegen.runtime.rows import encode_rows
 
 RPART_SETS = [
     "weather",

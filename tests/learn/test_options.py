@@ -8,8 +8,8 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 import treegen
 from support.learning import noisy_table, table
 from treegen import TreegenError, TreegenWarning
-from treegen.ir.structured import node_weights
 from treegen.learn.holding_out import folds
+from treegen.lower.multiway import node_weights
 from treegen.tables.training import read_dataset
 
 METHODS = {"id3": {"algorithm": "id3", "bins": 4}, "c4.5": {"algorithm": "c4.5"}, "cart": {}}

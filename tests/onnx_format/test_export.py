@@ -13,10 +13,10 @@ from support.agreement import assert_agrees
 from support.hazards import HAZARDS, chain, regression, stump, weather
 from support.random_models import random_model, random_rows
 from treegen.exporters.onnx.graph import render
+from treegen.exporters.onnx.runner import run
 from treegen.ir import Cut, Feature, Leaves, Member, Model, Tree
 from treegen.ir.links import LINKS
-from treegen.verification.outcome import DidNotRun
-from treegen.verification.run_onnx import run
+from treegen.toolchain import DidNotRun
 
 both_opsets = pytest.mark.parametrize("opset", [3, 5])
 

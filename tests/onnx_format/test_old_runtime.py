@@ -13,7 +13,7 @@ from support.hazards import HAZARDS
 from support.random_models import random_model, random_rows
 from treegen.exporters.onnx.bounds import Bounds
 from treegen.exporters.onnx.graph import build_model
-from treegen.verification.run_onnx import feeds_for, outcomes_of
+from treegen.exporters.onnx.runner import feeds_for, outcomes_of
 
 
 def test_the_default_form_is_exact_on_onnxruntime_1_16(tmp_path):

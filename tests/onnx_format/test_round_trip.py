@@ -11,10 +11,10 @@ from support.hazards import HAZARDS, X, chain, weather
 from support.random_models import random_model, random_rows
 from treegen.exporters.onnx.bounds import float32_bounds
 from treegen.exporters.onnx.graph import build_model
+from treegen.exporters.onnx.runner import run
 from treegen.importers.onnx import import_onnx
 from treegen.ir import Cut, Leaves, Model, Tree
-from treegen.verification.outcome import DidNotRun
-from treegen.verification.run_onnx import run
+from treegen.toolchain import DidNotRun
 
 both_opsets = pytest.mark.parametrize("opset", [3, 5])
 

@@ -7,7 +7,7 @@ import treegen
 from support import needs
 from support.hazards import HAZARDS, NASTY, chain, regression, stump
 from support.random_models import random_model
-from treegen.exporters.picture import render_dot, render_svg
+from treegen.exporters.picture.files import render_dot, render_svg
 from treegen.ir import Cut, Feature, Member
 from treegen.ir.conditions import is_missing
 
@@ -29,7 +29,7 @@ def groups(picture, kind):
     return {each.find(f"{SVG}title").text: texts(each) for each in found}
 
 
-def test_a_multiway_split_is_one_fan():
+def test_a_multiway_split_is_one_split():
     picture = drawn(HAZARDS["weather"]())
     assert groups(picture, "node")["t0_0"] == ["outlook", "n = 14"]
     edges = groups(picture, "edge")
@@ -89,7 +89,7 @@ def test_max_depth_folds_what_is_below():
 
 def test_a_large_svg_is_cut_with_a_note_but_a_dot_file_is_whole(monkeypatch):
     needs.tool("dot")
-    monkeypatch.setattr("treegen.exporters.picture._SVG_NODES", 21)
+    monkeypatch.setattr("treegen.exporters.picture.files._SVG_NODES", 21)
     model = HAZARDS["deep_chain"]()
     assert render_svg(model).notes == ("drawn to depth 10; --max-depth chooses another",)
     assert render_dot(model).content.count(b" -> ") == 3000

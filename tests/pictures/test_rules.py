@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 import treegen
 from support.hazards import HAZARDS, chain, regression
 from support.random_models import random_model, random_rows
-from treegen.dsl.reader import parse_model
-from treegen.exporters.text import render
+from support.texts import parse_model
+from treegen.exporters.text.file import render
 from treegen.ir import Cut
 
 

@@ -18,11 +18,11 @@ from support.agreement import assert_agrees
 from support.hazards import HAZARDS, chain, regression, stump
 from support.needs import absent
 from support.random_models import random_model, random_rows
+from treegen.exporters.python.runner import run
 from treegen.ir import Cut, Feature, Leaves, Member, Model, Tree
 from treegen.ir.conditions import combine, compare
-from treegen.ir.limits import MAX_CONDITION_DEPTH, MAX_NESTING
-from treegen.verification.outcome import DidNotRun
-from treegen.verification.run_python import run
+from treegen.limits import MAX_CONDITION_DEPTH, MAX_NESTING
+from treegen.toolchain import DidNotRun
 
 
 def check(model, folder, rows=None, **options):

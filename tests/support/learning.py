@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from support import needs
-from treegen.ir.structured import branches
+from treegen.lower.multiway import branches
 
 _KEPT_HERE = {
     **dict.fromkeys(["iris", "credit_g", "cpu"], "examples"),

@@ -7,7 +7,7 @@ from treegen.dsl.formatter import formatted
 from treegen.dsl.problems import InvalidText
 from treegen.dsl.reader import read_document
 from treegen.dsl.source import Source
-from treegen.exporters.text import render
+from treegen.exporters.text.file import render
 
 FORMAT_1 = sorted((ROOT / "tests/data/format1").glob("*.tree"))
 
@@ -51,3 +51,7 @@ def read_or_refuse(content):
         assert 1 <= problem.column <= len(lines[problem.line - 1]) + 1
         assert str(problem).replace("\n", "").isprintable()
     return False
+
+
+def parse_model(text, filename="<text>"):
+    return read_document(Source.of_text(text, filename)).model

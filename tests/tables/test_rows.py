@@ -12,7 +12,7 @@ import scipy.sparse
 from support.tables import with_warnings
 from treegen import Feature, TreegenError
 from treegen.ir.features import UNSEEN_CODE as UNSEEN
-from treegen.ir.rows import encode_rows
+from treegen.runtime.rows import encode_rows
 
 NAN = np.nan
 FEATURES = (

@@ -9,9 +9,9 @@ import treegen
 from support.commands import run
 from support.hazards import HAZARDS
 from support.needs import tool
+from treegen.exporters.python import runner as run_python
 from treegen.ir import Cut, Feature, Leaves, Member, Model, Tree
 from treegen.ir.floats import next_above, round_nearest
-from treegen.verification import run_python
 
 TARGETS = {
     "text": (".tree", {}),

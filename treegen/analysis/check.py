@@ -5,18 +5,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from treegen.analysis.documents import model_and_document
-from treegen.analysis.fallbacks import fallback_leaves
-from treegen.analysis.subtrees import name_subtrees
 from treegen.dsl.problems import InvalidText, Place, Problem, located
 from treegen.dsl.reader import Document
 from treegen.files import PathLike
 from treegen.ir import Compound, Condition, Model, Tree
-from treegen.ir.boxes import Box
 from treegen.ir.conditions import terms_of
 from treegen.ir.floats import Ints
-from treegen.ir.notation import condition_text, name_text
-from treegen.ir.regions import Region, Search, Visit
+from treegen.loading import model_and_document
+from treegen.lower.multiway import fallback_leaves
+from treegen.lower.notation import condition_text, name_text
+from treegen.search.boxes import Box
+from treegen.search.overlay import name_subtrees
+from treegen.search.regions import Region, Search, Visit
 
 
 def check(model: Model | PathLike, data: Any = None, **reading: Any) -> list[Problem]:
@@ -108,7 +108,7 @@ class _Inspection:
         return set(empty.tolist()) - set(fallback_leaves(self._model, tree))
 
     def _about_split(self, tree: Tree, visit: Visit, sides_are_same: bool) -> Iterator[str]:
-        remedy = "Compare it with the tests above, and mend or remove it"
+        remedy = "Compare it with the tests above, and fix or remove it"
         if visit.on_true is None:
             yield f"this test is never true here, so no input can reach its branch. {remedy}"
         elif visit.on_false is None:
@@ -129,4 +129,4 @@ class _Inspection:
             # `==` and `!=` are each stored as two terms that nobody wrote.
             if None in (on_true, on_false) and (isinstance(term, Compound) or f" {text} " in whole):
                 verdict = "never" if on_true is None else "always"
-                yield f"`{text}` is {verdict} true here, so it has no effect: mend or remove it"
+                yield f"`{text}` is {verdict} true here, so it has no effect: fix or remove it"

@@ -6,24 +6,25 @@ from typing import Any
 
 import numpy as np
 
-from treegen.analysis.alignment import aligned
-from treegen.analysis.difference import Answer, Change, Difference
-from treegen.analysis.examples import example_row
-from treegen.analysis.overlay import Clash, overlay
+from treegen.analysis.diff_report import Answer, Change, Difference
 from treegen.analysis.row_changes import compare_on_data
+from treegen.errors import TreegenError
 from treegen.files import PathLike
-from treegen.ir import Model, Tree, TreegenError, evaluate
-from treegen.ir.cells import cells_of
+from treegen.ir import Feature, Model, Tree, evaluate
 from treegen.ir.conditions import tests_in
-from treegen.ir.describing import describe
-from treegen.ir.edge_rows import find_edge_rows
 from treegen.ir.features import kind_of
 from treegen.ir.floats import Floats
-from treegen.ir.notation import condition_text, label_text
-from treegen.ir.regions import Search
+from treegen.ir.transforms import restated
 from treegen.loading import as_model
+from treegen.lower.notation import cells_of, condition_text, label_text
+from treegen.search.describing import describe, example_row
+from treegen.search.edge_rows import find_edge_rows
+from treegen.search.overlay import Clash, overlay
+from treegen.search.regions import Search
 
 _ENSEMBLE_ROWS = 5_000
+
+_KINDS = {"number": "a number", "text": "text", "integer": "an integer category"}
 
 
 def diff(
@@ -157,3 +158,22 @@ def _alike(search: Search, old: Tree | None, new: Tree | None) -> bool:
     answers = [[scores.tobytes() for scores in tree.leaves.scores] for tree in (old, new)]
     clashes, is_complete = overlay(search, (old, new), answers)
     return is_complete and not clashes
+
+
+def aligned(old: Model, new: Model) -> tuple[Model, Model]:
+    """Features are matched by name and categories by value."""
+    merged = {feature.name: feature for feature in old.features}
+    for feature in new.features:
+        first = merged.setdefault(feature.name, feature)
+        if first.kind != feature.kind:
+            before, after = (_KINDS.get(each.kind, "a boolean") for each in (first, feature))
+            raise TreegenError(
+                f"the models cannot be compared: {feature.name!r} is {before} in the old one "
+                f"and {after} in the new one"
+            )
+        if first.categories and feature.categories:
+            categories = tuple(dict.fromkeys(first.categories + feature.categories))
+            merged[feature.name] = Feature(feature.name, categories)
+    features = tuple(merged.values())
+    precision = old.precision if old.precision == new.precision else "float64"
+    return restated(old, features, precision), restated(new, features, precision)

@@ -5,7 +5,7 @@ from typing import Any
 from treegen.files import PathLike
 from treegen.ir import Model
 from treegen.loading import as_model
-from treegen.scores import Scores, score
+from treegen.metrics import Scores, score
 from treegen.tables.scoring import read_rows
 
 

@@ -6,15 +6,23 @@ from typing import Any, overload
 
 import numpy as np
 
-from treegen.analysis.documents import model_and_document
 from treegen.dsl.reader import Document
 from treegen.dsl.writer import leaf_texts, output_texts
+from treegen.errors import TreegenError
 from treegen.files import PathLike
-from treegen.ir import Label, Model, TreegenError, evaluate
-from treegen.ir.cells import Cell, cell_text, cells_of, row_text
+from treegen.ir import Label, Model, evaluate
 from treegen.ir.conditions import tests_in
-from treegen.ir.notation import condition_text, label_text, name_text
-from treegen.ir.rows import Rows
+from treegen.ir.floats import Rows
+from treegen.loading import model_and_document
+from treegen.lower.notation import (
+    Cell,
+    cell_text,
+    cells_of,
+    condition_text,
+    label_text,
+    name_text,
+    row_text,
+)
 
 _BLOCK = 1024  # rows evaluated at once
 _WIDEST_COLUMN = 50  # a longer condition does not push the others' values out

@@ -5,10 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from treegen.analysis.fallbacks import fallback_leaves
-from treegen.ir import Leaves, Model, Tree, TreegenError
+from treegen.errors import TreegenError
+from treegen.ir import Leaves, Model, Tree
 from treegen.ir.floats import Bools, Floats, Ints
-from treegen.ir.notation import label_text, name_text
+from treegen.lower.multiway import fallback_leaves
+from treegen.lower.notation import label_text, name_text
 
 _ROUNDING = 1e-12  # a sum made in another order differs by less, and that is no change
 
@@ -71,13 +72,13 @@ def fit(model: Model, tree: Tree, reached: Ints, truth: NDArray[Any], weights: F
 
 
 def _fill_fallbacks(model: Model, tree: Tree, sums: Floats, totals: Floats) -> None:
-    """As in training, a category that a fan has not seen gets the answer of the fan's own rows."""
+    """As in training, a category new to a multiway split gets the answer of the split's rows."""
     own_sums, own_totals = sums.copy(), totals.copy()
     for node, first_test in fallback_leaves(model, tree).items():
         leaf = tree.leaf_number[node]
         if totals[leaf] == 0:
-            fan = slice(tree.leaf_number[first_test], leaf)
-            sums[leaf], totals[leaf] = own_sums[fan].sum(axis=0), own_totals[fan].sum()
+            multiway = slice(tree.leaf_number[first_test], leaf)
+            sums[leaf], totals[leaf] = own_sums[multiway].sum(axis=0), own_totals[multiway].sum()
 
 
 def _updated(old: Floats, new: Floats, fresh: Bools) -> Floats:

@@ -8,16 +8,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from treegen.analysis.documents import model_and_document
 from treegen.analysis.leaf_fitting import Fit, check_fittable, class_positions, fit
 from treegen.dsl.editing import with_returns
 from treegen.dsl.reader import Document, read_document
 from treegen.dsl.source import Source, is_text_format
 from treegen.dsl.writer import leaf_texts, output_texts, write
+from treegen.errors import TreegenError
 from treegen.files import PathLike, write_files
-from treegen.ir import Feature, Model, TreegenError
-from treegen.ir.floats import Bools, Floats
-from treegen.ir.rows import Rows
+from treegen.ir import Feature, Model
+from treegen.ir.floats import Bools, Floats, Rows
+from treegen.loading import model_and_document
 
 _LISTED = 20
 

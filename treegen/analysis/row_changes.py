@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from treegen.analysis.difference import DataDifference, Move
+from treegen.analysis.diff_report import DataDifference, Move
 from treegen.ir import Model, evaluate
 from treegen.ir.floats import Floats
-from treegen.ir.notation import label_text
-from treegen.scores import score
+from treegen.lower.notation import label_text
+from treegen.metrics import score
 
 
 def compare_on_data(

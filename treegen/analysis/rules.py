@@ -4,13 +4,13 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from treegen.analysis import answers
 from treegen.files import PathLike
 from treegen.ir import Label, Model
-from treegen.ir.describing import describe
-from treegen.ir.notation import condition_text
-from treegen.ir.regions import Search
 from treegen.loading import as_model
+from treegen.lower import leaf_text
+from treegen.lower.notation import condition_text
+from treegen.search.describing import describe
+from treegen.search.regions import Search
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ def rules_of(model: Model, number: int, search: Search) -> Iterator[Rule]:
     columns = (
         _predictions(model, number),
         tree.leaves.weights.tolist(),
-        answers.answers_with_evidence(model, tree),
+        leaf_text.answers_with_evidence(model, tree),
     )
     for leaf, (prediction, weight, remark) in enumerate(zip(*columns, strict=True)):
         stated = None if math.isnan(weight) else weight
@@ -60,7 +60,7 @@ def rules_of(model: Model, number: int, search: Search) -> Iterator[Rule]:
 
 def _predictions(model: Model, number: int) -> list[Label | float | tuple[float, ...]]:
     tree = model.trees[number]
-    if model.classes is not None and answers.has_class_leaves(model):
-        return [model.classes[position] for position in answers.leaf_classes(model, tree)]
-    values = answers.leaf_values(model, tree).tolist()
+    if model.classes is not None and leaf_text.has_class_leaves(model):
+        return [model.classes[position] for position in leaf_text.leaf_classes(model, tree)]
+    values = leaf_text.leaf_values(model, tree).tolist()
     return [row[0] if len(row) == 1 else tuple(row) for row in values]

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from treegen.analysis.subtrees import name_subtrees
 from treegen.ir import Condition, Leaves, Model, Tree
-from treegen.ir.regions import Search
-from treegen.ir.structured import node_weights
+from treegen.lower.multiway import node_weights
+from treegen.search.overlay import name_subtrees
+from treegen.search.regions import Search
 
 
 def simplify(model: Model) -> Model:

@@ -8,8 +8,8 @@ import click
 import treegen
 from treegen.cli.options import FILE, take
 from treegen.cli.reading import READING_OPTIONS, reading_options
+from treegen.exporters.cpp import STYLES
 
-_STYLES = ("fast", "nodes", "branches")
 _QUICK_NODES = 20_000  # past this, nested branches keep a compiler busy for minutes
 _MADE_UP_CELLS = 5_000_000
 _MADE_UP_ROWS = 20_000
@@ -22,7 +22,7 @@ _LINE = "{:<9}{:>15}{:>13}{:>11}{:>13}"
 @click.option(
     "--style",
     "styles",
-    type=click.Choice(_STYLES),
+    type=click.Choice(STYLES),
     multiple=True,
     help="A style to time; repeatable.  [default: all that build quickly]",
 )
@@ -32,7 +32,7 @@ def command(model_path: Path, data: Path | None, styles: tuple[str, ...], **opti
 
     Without DATA, rows are made up from the model's thresholds and categories.
     """
-    from treegen.native.timing import made_up_rows, time_style
+    from treegen.exporters.cpp.timing import made_up_rows, time_style
     from treegen.tables.scoring import read_rows
 
     model = treegen.load(model_path)
@@ -50,7 +50,8 @@ def command(model_path: Path, data: Path | None, styles: tuple[str, ...], **opti
     is_large = sum(map(len, model.trees)) > _QUICK_NODES
     click.echo(f"{len(rows):,} {'rows' if data else 'made-up rows'}, one thread")
     click.echo(_LINE.format("style", "batch, ns/row", "one row, ns", "build, s", "source, kB"))
-    for style in styles or (_STYLES[:2] if is_large else _STYLES):
+    quick = [style for style in STYLES if not (is_large and style == "branches")]
+    for style in styles or quick:
         timing = time_style(model, style, rows, expected)
         figures = timing.batch_ns, timing.single_ns, timing.build_seconds, timing.source_bytes / 1e3
         click.echo(_LINE.format(style, *(f"{figure:,.1f}" for figure in figures)))

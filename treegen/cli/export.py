@@ -8,8 +8,8 @@ import click
 import treegen
 from treegen.cli.options import FILE, take
 from treegen.cli.outputs import (
-    EXPORT_OPTIONS,
     check_outputs,
+    export_option_names,
     output_options,
     rows_from,
     write_outputs,
@@ -19,15 +19,14 @@ from treegen.cli.reading import reading_options
 
 @click.command("export")
 @click.argument("model", type=FILE)
-@output_options
-@click.option("--max-depth", type=click.IntRange(0), help="Levels to draw in a picture.")
+@output_options()
 @click.option("--data", type=FILE, help="A table of your own rows, for --verify or --scores int.")
 @reading_options
 def command(
     model: Path, outputs: tuple[Path, ...], verify: bool, data: Path | None, **options: Any
 ) -> None:
     """Write a model as C++, C, Python, ONNX, text or a picture."""
-    export_options = take(options, [*EXPORT_OPTIONS, "max_depth"])
+    export_options = take(options, export_option_names())
     if not outputs:
         raise click.UsageError("name at least one file to write, with -o")
     check_outputs(outputs, export_options, verify=verify)

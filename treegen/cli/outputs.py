@@ -1,54 +1,63 @@
 """The options and the last step of every command that writes a model."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from treegen.cli.options import FILE, stacked, take
+from treegen.cli.options import FILE, Function, stacked, take
 from treegen.cli.reading import READING_OPTIONS
+from treegen.exporters.registry import TARGETS, target_of
+from treegen.exporters.target import Option, Rendered
+from treegen.exporting import check_request, options_for, render_all
+from treegen.files import write_files
 from treegen.ir import Model
 from treegen.ir.floats import Floats
 
-if TYPE_CHECKING:
-    from treegen.exporters.rendering import Rendered
+_TARGET_OPTIONS: dict[str, dict[Option, str]] = {}  # by name: each variant, with its first suffix
+for _target in TARGETS.values():
+    for _option in _target.options:
+        _TARGET_OPTIONS.setdefault(_option.name, {}).setdefault(_option, _target.suffix)
 
-EXPORT_OPTIONS = ("name", "style", "input_type", "scores", "onnx_opset", "onnx_leaves", "simplify")
 
-output_options = stacked(
-    click.option(
-        "-o",
-        "--output",
-        "outputs",
-        type=FILE,
-        multiple=True,
-        help="A file to write; repeatable. The suffix picks the format: "
-        ".tree .hpp .cpp .h .py .onnx .dot .svg",
-    ),
-    click.option("--verify", is_flag=True, help="Run each export first; write only if all agree."),
-    click.option("--name", help="The namespace or prefix in the code.  [default: the file's stem]"),
-    click.option(
-        "--style",
-        type=click.Choice(["nodes", "branches", "fast"]),
-        help="The form of the C++.  [default: nodes for one tree, fast for several]",
-    ),
-    click.option(
-        "--input-type",
-        type=click.Choice(["float32", "float64", "int8", "uint8", "int16", "uint16", "int32"]),
-        metavar="TYPE",
-        help="The inputs' type in .h and .onnx: float32 or float64; in .h also int8, uint8, "
-        "int16, uint16 or int32.",
-    ),
-    click.option(
-        "--scores",
-        type=click.Choice(["float64", "float32", "int"]),
-        help="Add scores as float32 (.onnx) or int (.h). Both are lossy and state their bound.",
-    ),
-    click.option("--onnx-opset", type=int, metavar="3|5", help="Of ai.onnx.ml.  [default: 3]"),
-    click.option("--onnx-leaves", is_flag=True, help="Add the ONNX outputs `leaves` and `raw`."),
-    click.option("--simplify", is_flag=True, help="Drop dead branches and merge equal siblings."),
-)
+def export_option_names(*, without: Collection[str] = ()) -> list[str]:
+    return [name for name in (*_TARGET_OPTIONS, "simplify") if name not in without]
+
+
+def output_options(*, without: Collection[str] = ()) -> Callable[[Function], Function]:
+    """`without` names the targets' options that mean something else in this command."""
+    return stacked(
+        click.option(
+            "-o",
+            "--output",
+            "outputs",
+            type=FILE,
+            multiple=True,
+            help=f"A file to write; repeatable. The suffix picks the format: {' '.join(TARGETS)}",
+        ),
+        click.option(
+            "--verify", is_flag=True, help="Run each export first; write only if all agree."
+        ),
+        *(_flag(name) for name in _TARGET_OPTIONS if name not in without),
+        click.option(
+            "--simplify", is_flag=True, help="Drop dead branches and merge equal siblings."
+        ),
+    )
+
+
+def _flag(name: str) -> Callable[[Function], Function]:
+    """One flag serves all the targets that have an option of this name."""
+    variants = _TARGET_OPTIONS[name]
+    first, *others = variants
+    described = (f"In {suffix}: {option.help}" for option, suffix in variants.items())
+    choices = list(dict.fromkeys(choice for option in variants for choice in option.choices))
+    return click.option(
+        f"--{name.replace('_', '-')}",
+        type=click.Choice(choices) if choices else first.kind,
+        is_flag=first.kind is bool or None,
+        help=" ".join(described) if others else first.help,
+    )
 
 
 def rows_from(model: Model, data: Path | None, options: dict[str, Any]) -> Floats | None:
@@ -65,8 +74,6 @@ def rows_from(model: Model, data: Path | None, options: dict[str, Any]) -> Float
 
 def check_outputs(outputs: Sequence[Path], options: Mapping[str, Any], *, verify: bool) -> None:
     """Refuse a bad request before the long work starts."""
-    from treegen.exporters.targets import check_request
-
     if outputs or options or verify:
         check_request(outputs, options)
 
@@ -80,14 +87,11 @@ def write_outputs(
     rows: Floats | None = None,
 ) -> None:
     """Write the files. `rows` are the user's own, for the check and for lossy options."""
-    from treegen.exporters.targets import render_all
-    from treegen.files import write_files
-
     if not outputs:
         return
     rendered = render_all(model, outputs, options)
     if verify:
-        _verify_drafts(model, rendered, rows)
+        _verify_contents(model, rendered, rows)
     write_files({path: each.content for path, each in rendered.items()})
     for path, each in rendered.items():
         click.echo(f"wrote {path}")
@@ -98,25 +102,21 @@ def write_outputs(
 def _notes_on_rows(
     model: Model, path: Path, options: Mapping[str, Any], rows: Floats | None
 ) -> list[str]:
-    from treegen.exporters.c99.changes import notes_on_rows
-
-    if rows is None or path.suffix.lower() != ".h":
-        return []
-    chosen = {option: options.get(option) for option in ("input_type", "scores")}
-    return notes_on_rows(model, rows, **chosen)
+    notes = target_of(path).notes_on_rows
+    return [] if rows is None or notes is None else notes(model, rows, **options_for(path, options))
 
 
-def _verify_drafts(model: Model, rendered: Mapping[Path, "Rendered"], rows: Floats | None) -> None:
-    from treegen.verification.verify import RUNNERS, Trial
+def _verify_contents(model: Model, rendered: Mapping[Path, Rendered], rows: Floats | None) -> None:
+    from treegen.verification.verify import Trial
 
-    drafts = {
+    contents = {
         str(path): (path.name, each.content)
         for path, each in rendered.items()
-        if path.suffix.lower() in RUNNERS
+        if target_of(path).run
     }
-    if not drafts:
+    if not contents:
         raise click.UsageError("--verify has nothing to run: a picture makes no predictions")
-    report = Trial(model, rows).report_on_drafts(drafts)
+    report = Trial(model, rows).report_on_contents(contents)
     click.echo(report)
     if not report.ok:
         click.echo("Nothing was written, because not every file was shown to agree.", err=True)

@@ -10,7 +10,7 @@ import treegen
 from treegen.cli.options import FILE, take
 from treegen.cli.reading import READING_OPTIONS, TYPING_OPTIONS, reading_options, typing_options
 from treegen.ir.floats import format_number
-from treegen.ir.notation import name_text
+from treegen.lower.notation import name_text
 
 
 @click.command("rank")

@@ -27,7 +27,7 @@ def command(model_path: Path, rules: bool, max_depth: int | None, tree: int | No
     from treegen.exporters.picture.sketch import tree_title
     from treegen.exporters.picture.terminal import draw
     from treegen.exporters.summary import combination, headline
-    from treegen.ir.regions import Search
+    from treegen.search.regions import Search
 
     if rules and max_depth is not None:
         raise click.UsageError("--rules lists every leaf, so --max-depth does not apply")
@@ -58,5 +58,5 @@ def _styled(line: "Line") -> str:
         click.style(line.guides, dim=True)
         + line.question
         + click.style(line.answer, fg=colour, bold=True)
-        + click.style(line.remark, dim=True)
+        + click.style(line.comment, dim=True)
     )

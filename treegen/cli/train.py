@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from treegen.cli.options import FILE, stacked, take
-from treegen.cli.outputs import EXPORT_OPTIONS, check_outputs, output_options, write_outputs
+from treegen.cli.outputs import check_outputs, export_option_names, output_options, write_outputs
 from treegen.cli.reading import reading_options, typing_options
 from treegen.ir import Model
 from treegen.learn.options import ALGORITHMS, BINNINGS, CRITERIA, IMPUTATIONS, PRUNINGS
@@ -125,11 +125,11 @@ _run_options = stacked(
 @_method_options
 @_size_options
 @_run_options
-@output_options
+@output_options(without=["max_depth"])
 @reading_options
 def command(data: Path, outputs: tuple[Path, ...], verify: bool, **options: Any) -> None:
     """Learn a tree from a table with CART, C4.5 or ID3."""
-    export_options = take(options, EXPORT_OPTIONS)
+    export_options = take(options, export_option_names(without=["max_depth"]))
     check_outputs(outputs, export_options, verify=verify)
     from treegen.learn.holding_out import model_rows
     from treegen.learn.training import run_training
@@ -143,7 +143,7 @@ def command(data: Path, outputs: tuple[Path, ...], verify: bool, **options: Any)
 
 
 def _show_unsaved(model: Model) -> None:
-    from treegen.exporters.text import render
+    from treegen.exporters.text.file import render
 
     if len(model.trees[0].leaves) <= _MOST_LEAVES_SHOWN:
         text = render(model).content.decode()

@@ -12,7 +12,7 @@ from sys import intern
 
 from treegen.dsl.problems import Errors, Place
 from treegen.dsl.syntax import INDENT
-from treegen.ir.limits import MAX_NESTING
+from treegen.limits import MAX_NESTING
 
 
 class Nesting:
@@ -110,7 +110,7 @@ class Outline:
         return max(steps, key=lambda step: (steps[step], step == INDENT), default=INDENT)
 
     def _move(self, at: int, wanted: str, relation: str, other: int) -> None:
-        """Report a line's indentation, and mend it so that its neighbours are not blamed too."""
+        """Report a line's indentation, and fix it so that its neighbours are not blamed too."""
         self._report(
             at,
             f"bad indent: this line has {_amount(self._indents[at])}. Indent it by "

@@ -8,11 +8,12 @@ from treegen.dsl.problems import Errors
 from treegen.dsl.statements import Statement
 from treegen.dsl.syntax import Branch, Test
 from treegen.dsl.values import Choices
-from treegen.ir import Compound, Condition, Feature, Member, TreegenError
+from treegen.errors import TreegenError
+from treegen.ir import Compound, Condition, Feature, Member
 from treegen.ir.conditions import Join, NumberOperator, combine, compare, is_missing, opposite
 from treegen.ir.floats import Precision
-from treegen.ir.notation import label_text, name_text
 from treegen.ir.validation import check_condition_size
+from treegen.lower.notation import label_text, name_text
 
 
 class ConditionReader:

@@ -18,9 +18,9 @@ from treegen.dsl.statements import (
     statements,
 )
 from treegen.dsl.syntax import INDENT
+from treegen.errors import TreegenError
 from treegen.files import PathLike, write_files
-from treegen.ir import TreegenError
-from treegen.ir.limits import MAX_MODEL_FILE_BYTES, MAX_STATEMENT_CHARACTERS, check_limit
+from treegen.limits import MAX_MODEL_FILE_BYTES, MAX_STATEMENT_CHARACTERS, check_limit
 
 # A blank line stands wherever the section changes.
 _SECTION_OF = {
@@ -60,16 +60,16 @@ def _parts(source: Source) -> Iterator[str]:
     nesting = Nesting()
     indents: list[str] = []  # as written, by level, down to the statement before
     previous = None
-    remarks: list[Statement] = []
+    comment_lines: list[Statement] = []
     for statement in statements(source, Errors(source)):
         if not statement.tokens:
-            remarks.append(statement)
+            comment_lines.append(statement)
             continue
         keyword = statement.tokens[0]
         if keyword == "tree":
             nesting = Nesting()
         level = (nesting.level(keyword) or 0) if keyword in BLOCK_WORDS else 0
-        gap = _gap(remarks, indents, level)
+        gap = _gap(comment_lines, indents, level)
         if previous is None or level == len(indents):
             gap = gap[gap[:1] == [""] :]
         elif keyword == "tree" or _SECTION_OF[keyword] != _SECTION_OF[previous]:
@@ -77,21 +77,21 @@ def _parts(source: Source) -> Iterator[str]:
         yield from gap
         yield "\n".join(_statement_lines(statement, level))
         indents[level:] = [statement.indent]
-        previous, remarks = keyword, []
-    gap = _gap(remarks, indents, 0)
+        previous, comment_lines = keyword, []
+    gap = _gap(comment_lines, indents, 0)
     yield from gap[:-1] if gap[-1:] == [""] else gap
 
 
-def _gap(remarks: Sequence[Statement], indents: Sequence[str], level: int) -> list[str]:
+def _gap(comment_lines: Sequence[Statement], indents: Sequence[str], level: int) -> list[str]:
     """The comments and single blank lines above a statement of this level.
 
     A comment goes with that statement, unless it is indented as part of a block that ends here.
     """
     lines: list[str] = []
     deepest = len(indents) - 1
-    for remark in remarks:
-        if comment := split_line(remark.text)[1]:
-            while deepest > level and not remark.indent.startswith(indents[deepest]):
+    for comment_line in comment_lines:
+        if comment := split_line(comment_line.text)[1]:
+            while deepest > level and not comment_line.indent.startswith(indents[deepest]):
                 deepest -= 1
             lines.append(INDENT * max(deepest, level) + comment)
         elif lines[-1:] != [""]:

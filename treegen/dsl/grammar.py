@@ -11,7 +11,7 @@ from lark import Lark, Token, Transformer, UnexpectedToken, v_args
 
 from treegen.dsl import syntax
 from treegen.ir.conditions import Connective, Join
-from treegen.ir.notation import RESERVED_WORDS
+from treegen.lower.notation import RESERVED_WORDS
 
 END = "$END"
 UNKNOWN = "UNKNOWN"
@@ -94,8 +94,7 @@ _TERMINAL_OF = {
 }
 _KIND_OF_TERMINAL = {terminal: kind for kind, terminal in _TERMINAL_OF.items()}
 _PATTERNS = {
-    # Groups must not capture, and a repeat that cannot back up needs no memory.
-    kind: _PARSER.get_terminal(kind).pattern.value.replace("(", "(?:").replace(")*", ")*+")
+    kind: _PARSER.get_terminal(kind).pattern.value
     for kind in ("NAME", "NUMBER", "STRING", "QUOTED_NAME", "COMMENT", "BOOLEAN")
 }
 _SIGNS = sorted((text for text in _TERMINAL_OF if not text.isalpha()), key=len, reverse=True)
@@ -127,7 +126,7 @@ def kind_of(token: str) -> str:
 def parse_shape(kinds: tuple[str, ...]) -> syntax.Syntax:
     """A large model has few shapes, so remembering them leaves the parser almost nothing to do."""
     if not kinds:
-        return syntax.Remark()
+        return syntax.CommentLine()
     parser = _PARSER.parse_interactive("")
     for position, kind in enumerate(chain(kinds, [END])):
         try:

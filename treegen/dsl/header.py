@@ -9,12 +9,13 @@ from treegen.dsl.statements import Statement
 from treegen.dsl.syntax import Declaration, Setting
 from treegen.dsl.values import Choices, finite_at, label_at, name_at
 from treegen.dsl.writer import output_texts
-from treegen.ir import Feature, Label, Leaves, Model, Tree, TreegenError
+from treegen.errors import TreegenError
+from treegen.ir import Feature, Label, Leaves, Model, Tree
 from treegen.ir.floats import Precision
-from treegen.ir.limits import MAX_FEATURES, MAX_OUTPUTS, check_limit
 from treegen.ir.links import LINKS
-from treegen.ir.notation import name_text
 from treegen.ir.validation import check_feature, check_labels
+from treegen.limits import MAX_FEATURES, MAX_OUTPUTS, check_limit
+from treegen.lower.notation import name_text
 
 _WORDS = {"precision": get_args(Precision), "combine": ("sum", "mean"), "link": tuple(LINKS)}
 

@@ -1,4 +1,4 @@
-"""Says what is wrong with a statement that does not parse, and how to mend it."""
+"""Says what is wrong with a statement that does not parse, and how to fix it."""
 
 import unicodedata
 
@@ -11,8 +11,8 @@ from treegen.dsl.statements import (
     HEADER_WORDS,
     Statement,
 )
-from treegen.ir.errors import closest
-from treegen.ir.notation import RESERVED_WORDS, name_text
+from treegen.errors import closest
+from treegen.lower.notation import RESERVED_WORDS, name_text
 
 _KEYWORDS = (*BLOCK_WORDS, *HEADER_WORDS, *ENSEMBLE_WORDS, "tree")
 _LOOKALIKES = {

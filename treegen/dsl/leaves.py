@@ -13,7 +13,7 @@ from treegen.dsl.syntax import Amounts, Leaf
 from treegen.dsl.values import finite_at
 from treegen.dsl.writer import output_texts
 from treegen.ir import Leaves
-from treegen.ir.notation import label_text
+from treegen.lower.notation import label_text
 
 
 class LeafReader:
@@ -106,7 +106,7 @@ class LeafReader:
                     statement, token, "a weight cannot be negative: write 0 or more"
                 )
         if not 0 < _total(weights) < math.inf:
-            message = "the weights must add up to a finite number above 0: mend or remove them"
+            message = "the weights must add up to a finite number above 0: fix or remove them"
             return self._refuse(statement, 2, message)
         return weights
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple, NoReturn
 
 from treegen.dsl.source import Source
-from treegen.ir.errors import TreegenError
+from treegen.errors import TreegenError
 
 Severity = Literal["error", "warning"]
 
@@ -61,7 +61,7 @@ class Errors:
 
     def add(self, place: Place, message: str) -> None:
         if len(self) == MAX_ERRORS:
-            self.stop(place, f"stopped here, after {MAX_ERRORS} errors: mend those first")
+            self.stop(place, f"stopped here, after {MAX_ERRORS} errors: fix those first")
         self._found.append((place, message))
 
     def stop(self, place: Place, message: str) -> NoReturn:

@@ -12,11 +12,12 @@ from treegen.dsl.hints import diagnose, intended_keyword
 from treegen.dsl.problems import Errors, Place
 from treegen.dsl.source import Source
 from treegen.dsl.statements import BLOCK_WORDS, Statement, statements
-from treegen.dsl.syntax import FORMAT, Broken, Remark
+from treegen.dsl.syntax import FORMAT, Broken, CommentLine
 from treegen.dsl.trees import TreeReader
+from treegen.errors import TreegenError
 from treegen.files import PathLike
-from treegen.ir import Model, TreegenError
-from treegen.ir.limits import MAX_LEAF_SCORES, MAX_NODES
+from treegen.ir import Model
+from treegen.limits import MAX_LEAF_SCORES, MAX_NODES
 
 _Item = tuple[str, Statement]  # with its keyword, which for a broken statement is a guess
 
@@ -33,10 +34,6 @@ class Document:
 
 def read_model(path: PathLike) -> Model:
     return read_document(Source.of_file(path)).model
-
-
-def parse_model(text: str, filename: str = "<text>") -> Model:
-    return read_document(Source.of_text(text, filename)).model
 
 
 def read_document(source: Source) -> Document:
@@ -63,7 +60,7 @@ def _items(source: Source, errors: Errors) -> Iterator[_Item]:
     is_first = True
     for statement in statements(source, errors):
         syntax = statement.syntax
-        if type(syntax) is Remark:
+        if type(syntax) is CommentLine:
             continue
         keyword = intended_keyword(statement) if type(syntax) is Broken else statement.tokens[0]
         if is_first:

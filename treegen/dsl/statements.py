@@ -11,7 +11,7 @@ from treegen.dsl.grammar import kind_of, parse_shape, split_line, token_spans
 from treegen.dsl.problems import Errors, Place
 from treegen.dsl.source import Source
 from treegen.dsl.syntax import Broken, Syntax
-from treegen.ir.limits import MAX_CONDITION_DEPTH, MAX_STATEMENT_CHARACTERS
+from treegen.limits import MAX_CONDITION_DEPTH, MAX_STATEMENT_CHARACTERS
 
 BLOCK_WORDS = ("if", "elif", "else", "return")
 HEADER_WORDS = ("format", "precision", "feature", "target")
@@ -53,7 +53,7 @@ def _offsets(text: str) -> Sequence[int]:
 
 
 def statements(source: Source, errors: Errors) -> Iterator[Statement]:
-    """Every line of the source is in exactly one statement, which may be a Remark or Broken."""
+    """Every line of the source is in exactly one statement, which may be a comment or broken."""
     first = depth = size = 0
     lines: list[str] = []  # of a statement with an open bracket
     gathered: list[str] = []

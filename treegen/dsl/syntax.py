@@ -48,7 +48,7 @@ class Leaf(NamedTuple):
     weight: int | None
 
 
-class Remark(NamedTuple):
+class CommentLine(NamedTuple):
     """A blank line, or a comment on a line of its own."""
 
 
@@ -58,4 +58,4 @@ class Broken(NamedTuple):
     token: int  # the first that does not fit; one past the last if the statement ends early
 
 
-Syntax = Declaration | Setting | TreeStart | Branch | Leaf | Remark | Broken
+Syntax = Declaration | Setting | TreeStart | Branch | Leaf | CommentLine | Broken

@@ -11,9 +11,9 @@ from treegen.dsl.grammar import kind_of
 from treegen.dsl.problems import Errors
 from treegen.dsl.statements import Statement
 from treegen.dsl.syntax import Amounts
+from treegen.errors import closest
 from treegen.ir import Label
-from treegen.ir.errors import closest
-from treegen.ir.notation import label_text, name_text
+from treegen.lower.notation import label_text, name_text
 
 _INTEGER = re.compile(r"[-+]?[0-9]{1,100}")
 _ESCAPE_OR_QUOTE = re.compile(r'\\.|"')

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from treegen.dsl.syntax import FORMAT, INDENT
 from treegen.ir import Label, Leaves, Model, Tree
 from treegen.ir.floats import format_number
-from treegen.ir.limits import MAX_MODEL_FILE_BYTES, MAX_STATEMENT_CHARACTERS, check_limit
-from treegen.ir.notation import condition_text, label_text, name_text
-from treegen.ir.structured import outline
+from treegen.limits import MAX_MODEL_FILE_BYTES, MAX_STATEMENT_CHARACTERS, check_limit
+from treegen.lower.notation import condition_text, label_text, name_text
+from treegen.lower.statements import outline
 
 
 def write(model: Model) -> bytes:

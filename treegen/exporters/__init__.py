@@ -1,1 +1,1 @@
-"""One module for each target: lower the model to plain values, then render."""
+"""A folder for each target, and what they share. `registry` lists them."""

@@ -1,14 +1,9 @@
-"""What an exporter returns, and the templates that it renders with."""
+"""The templates that exporters render with."""
 
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import jinja2
-
-
-class Rendered(NamedTuple):
-    content: bytes
-    notes: tuple[str, ...] = ()  # for the user: sizes, or the bound of a lossy option
 
 
 def render_template(template: str, /, **values: Any) -> str:

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from treegen.analysis.answers import rounded_text
 from treegen.ir import Feature, Label, Model
-from treegen.ir.notation import label_text, name_text
+from treegen.lower.leaf_text import rounded_text
+from treegen.lower.notation import label_text, name_text
 
 _SHOWN_LABELS = 12
 _WIDEST_PADDED_NAME = 28

@@ -1,1 +1,1 @@
-"""Models that other libraries trained: one module a source."""
+"""Models that other libraries trained: a folder for each library."""

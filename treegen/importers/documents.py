@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from treegen.errors import TreegenError
 from treegen.importers.imported import Indices
-from treegen.ir import TreegenError
 from treegen.ir.floats import Floats
 
 

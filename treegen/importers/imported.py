@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from treegen.ir import Condition, Feature, Label, Leaves, Model, Tree, TreegenError
+from treegen.errors import TreegenError
+from treegen.ir import Condition, Feature, Label, Leaves, Model, Tree
 from treegen.ir.floats import Bools, Floats, Precision
 from treegen.ir.links import Link
 from treegen.ir.tree import preorder

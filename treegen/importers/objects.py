@@ -4,10 +4,14 @@ import os
 from collections.abc import Callable
 from typing import Any
 
-from treegen.importers import catboost, lightgbm, sklearn, xgboost
+from treegen.errors import TreegenError
+from treegen.importers.catboost import models as catboost
 from treegen.importers.imported import Imported, not_fitted
+from treegen.importers.lightgbm import models as lightgbm
 from treegen.importers.self_check import Ask, check_against
-from treegen.ir import Model, TreegenError
+from treegen.importers.sklearn import models as sklearn
+from treegen.importers.xgboost import models as xgboost
+from treegen.ir import Model
 
 _SOURCES: dict[str, tuple[Callable[[Any], Imported], Ask]] = {
     "sklearn.BaseDecisionTree": (sklearn.import_forest, sklearn.ask),

@@ -5,12 +5,15 @@ import json
 from pathlib import Path
 from typing import Any
 
+from treegen.errors import TreegenError
 from treegen.files import read_model_file
-from treegen.importers import catboost, lightgbm, xgboost
+from treegen.importers.catboost import models as catboost
 from treegen.importers.documents import Section
-from treegen.importers.lightgbm_text import LineError, looks_like_lightgbm
-from treegen.importers.ubjson import looks_like_ubjson, parse_ubjson
-from treegen.ir import Model, TreegenError
+from treegen.importers.lightgbm import models as lightgbm
+from treegen.importers.lightgbm.text import LineError, looks_like_lightgbm
+from treegen.importers.xgboost import models as xgboost
+from treegen.importers.xgboost.ubjson import looks_like_ubjson, parse_ubjson
+from treegen.ir import Model
 
 _PICKLE_SUFFIXES = {".pkl", ".pickle", ".joblib"}
 _PICKLE_STARTS = tuple(bytes([0x80, protocol]) for protocol in range(2, 6))

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from treegen.errors import TreegenError
 from treegen.importers.imported import Imported
-from treegen.ir import Feature, Label, Model, TreegenError, evaluate
-from treegen.ir.edge_rows import edge_rows
+from treegen.ir import Feature, Label, Model, evaluate
 from treegen.ir.floats import Bools, Floats, Ints
+from treegen.search.edge_rows import edge_rows
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -1,11 +1,9 @@
-"""The model, its validation, the reference evaluator, and the views that targets share."""
+"""The model, its validation and the reference evaluator."""
 
 from treegen.ir.conditions import Compound, Condition, Cut, Member, Test
-from treegen.ir.errors import TreegenError, TreegenWarning
 from treegen.ir.features import Feature, Label
-from treegen.ir.leaves import Leaves
 from treegen.ir.model import Model
-from treegen.ir.tree import Tree
+from treegen.ir.tree import Leaves, Tree
 
 __all__ = [
     "Compound",
@@ -18,6 +16,4 @@ __all__ = [
     "Model",
     "Test",
     "Tree",
-    "TreegenError",
-    "TreegenWarning",
 ]

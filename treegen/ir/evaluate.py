@@ -9,9 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treegen.ir.conditions import Condition, Cut, Test, fold
-from treegen.ir.floats import Bools, Floats, Ints, round_nearest
+from treegen.ir.floats import Bools, Floats, Ints, Rows, round_nearest
 from treegen.ir.links import LINKS
-from treegen.ir.rows import Rows
 from treegen.ir.tree import LEAF, SIDE, Tree
 
 if TYPE_CHECKING:

@@ -11,6 +11,8 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.int32]
 Bools = NDArray[np.bool_]
 
+Rows = NDArray[np.float64] | NDArray[np.float32]
+
 
 def round_nearest(values: ArrayLike, precision: Precision) -> Floats:
     """What an input, or a threshold written in text, is compared as."""

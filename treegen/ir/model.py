@@ -8,18 +8,18 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
+from treegen.errors import TreegenError
 from treegen.ir import evaluate
 from treegen.ir.conditions import tests_in
-from treegen.ir.errors import TreegenError
 from treegen.ir.features import Feature, Label, kind_of
-from treegen.ir.floats import Floats, Ints, Precision
+from treegen.ir.floats import Floats, Ints, Precision, Rows
 from treegen.ir.links import Link
-from treegen.ir.rows import Rows, encode_rows
 from treegen.ir.tree import Tree
 from treegen.ir.validation import validate
+from treegen.runtime.rows import encode_rows
 
 if TYPE_CHECKING:
-    from treegen.ir.walker import Walker
+    from treegen.runtime.walker import Walker
 
 # Rows x trees from which the compiled walker repays the half second that numba takes to load.
 _WORTH_COMPILING = 200_000
@@ -113,11 +113,11 @@ class Model:
 
     def _worth_compiling(self, rows: Rows) -> bool:
         walks = len(rows) * len(self.trees)
-        return walks * max(1, self.trees[0].depth // 25) >= _WORTH_COMPILING  # long fans
+        return walks * max(1, self.trees[0].depth // 25) >= _WORTH_COMPILING  # long multiway splits
 
     @cached_property
     def _walker(self) -> "Walker":
-        from treegen.ir.walker import Walker
+        from treegen.runtime.walker import Walker
 
         return Walker(self)
 

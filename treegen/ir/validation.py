@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from treegen.ir import limits
+from treegen import limits
+from treegen.errors import TreegenError
 from treegen.ir.conditions import Condition, Cut, Member, fold, tests_in
-from treegen.ir.errors import TreegenError
 from treegen.ir.features import Feature, Label
 from treegen.ir.floats import Bools, Floats, Precision, round_nearest
-from treegen.ir.limits import check_limit
 from treegen.ir.links import LINKS
 from treegen.ir.tree import Tree
+from treegen.limits import check_limit
 
 if TYPE_CHECKING:
     from treegen.ir.model import Model

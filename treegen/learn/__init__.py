@@ -1,1 +1,1 @@
-"""A typed table -> a Model: grow a draft, prune it, freeze it. `fitting` is the overview."""
+"""A typed table -> a Model: grow a tree, prune it, finalise it. `fitting` is the overview."""

@@ -1,4 +1,4 @@
-"""A Dataset and Options -> a Model: prepare, grow, prune, freeze."""
+"""A Dataset and Options -> a Model: prepare, grow, prune, finalise."""
 
 from dataclasses import dataclass, replace
 
@@ -7,9 +7,10 @@ import numpy as np
 from treegen.ir import Model
 from treegen.ir.floats import Floats
 from treegen.learn import pruning, thresholds
-from treegen.learn.draft import Draft
-from treegen.learn.freezing import freeze, nodes_reached
+from treegen.learn.error_pruning import SIMPLER_WINS_WITHIN, leaf_estimates, prune_and_raise
+from treegen.learn.finalising import finalise, nodes_reached
 from treegen.learn.growing import grow
+from treegen.learn.growing_tree import GrowingTree
 from treegen.learn.holding_out import HeldOut, folds, held_out, savings, split_off
 from treegen.learn.methods import method_for
 from treegen.learn.missing import with_missing_branches
@@ -23,7 +24,6 @@ from treegen.learn.preparing import (
     weights_of,
     without_weightless_rows,
 )
-from treegen.learn.raising import SIMPLER_WINS_WITHIN, leaf_estimates, prune_and_raise
 from treegen.learn.workers import Workers
 from treegen.tables.dataset import Dataset
 
@@ -42,7 +42,7 @@ class Fitted:
 
 @dataclass(frozen=True)
 class _Grown:
-    draft: Draft
+    growing: GrowingTree
     prepared: Prepared
     options: Options
 
@@ -51,9 +51,9 @@ class _Grown:
         return self.options.criterion_for(has_classes=self.prepared.dataset.classes is not None)
 
     def savings_on(self, cases: HeldOut) -> Floats:
-        draft = with_missing_branches(self.draft, self.prepared, self.options)
-        stops = nodes_reached(draft, self.prepared, self.options, cases.rows)
-        return savings(draft, stops, cases, has_classes=self.criterion != "variance")
+        growing = with_missing_branches(self.growing, self.prepared, self.options)
+        stops = nodes_reached(growing, self.prepared, self.options, cases.rows)
+        return savings(growing, stops, cases, has_classes=self.criterion != "variance")
 
 
 def fit(dataset: Dataset, options: Options, workers: Workers) -> Fitted:
@@ -67,24 +67,26 @@ def fit(dataset: Dataset, options: Options, workers: Workers) -> Fitted:
         dataset, aside = split_off(dataset, share, options.seed, "validation")
         validation = held_out(aside)
     grown = _grow(dataset, options, workers)
-    draft, chosen_alpha = grown.draft, None
+    growing, chosen_alpha = grown.growing, None
     if options.pruning == "error-based":
-        draft = _pruned_by_estimates(grown, workers)
+        growing = _pruned_by_estimates(grown, workers)
     elif validation is not None:
-        draft = pruning.without_useless_subtrees(draft, grown.savings_on(validation)[0, :-1], 0.0)
+        growing = pruning.without_useless_subtrees(
+            growing, grown.savings_on(validation)[0, :-1], 0.0
+        )
     elif options.pruning == "cost-complexity" and options.ccp_alpha != 0:
-        alphas = pruning.weakest_links(draft, grown.criterion)
+        alphas = pruning.weakest_links(growing, grown.criterion)
         alpha = options.ccp_alpha
         if alpha is None or isinstance(alpha, str):
             alpha = chosen_alpha = _cross_validated_alpha(dataset, options, alphas, workers)
-        draft = draft.cut_back(alphas <= alpha)
+        growing = growing.cut_back(alphas <= alpha)
     workers.show("building the model")
     if options.algorithm == "c4.5":
-        draft = _with_short_weights(draft)
+        growing = _with_short_weights(growing)
     prepared = grown.prepared
-    del grown  # a large draft is much of the memory in use
-    draft = with_missing_branches(draft, prepared, options)
-    return Fitted(freeze(draft, prepared, options), int(draft.depth.max()), chosen_alpha)
+    del grown  # a large growing is much of the memory in use
+    growing = with_missing_branches(growing, prepared, options)
+    return Fitted(finalise(growing, prepared, options), int(growing.depth.max()), chosen_alpha)
 
 
 def _weighted(dataset: Dataset, options: Options) -> tuple[Dataset, HeldOut | None]:
@@ -102,25 +104,25 @@ def _weighted(dataset: Dataset, options: Options) -> tuple[Dataset, HeldOut | No
 
 def _grow(dataset: Dataset, options: Options, workers: Workers) -> _Grown:
     prepared = prepare(dataset, options)
-    draft = grow(prepared.dataset, method_for(prepared.dataset, options), workers)
+    growing = grow(prepared.dataset, method_for(prepared.dataset, options), workers)
     if options.max_leaves:
         criterion = options.criterion_for(has_classes=dataset.classes is not None)
-        draft = pruning.best_first(draft, criterion, options.max_leaves)
+        growing = pruning.best_first(growing, criterion, options.max_leaves)
     if options.algorithm == "c4.5":
-        draft = thresholds.with_training_values(pruning.collapsed(draft), prepared.dataset)
+        growing = thresholds.with_training_values(pruning.collapsed(growing), prepared.dataset)
     else:
-        draft = thresholds.with_midpoints(draft)
-    return _Grown(draft, prepared, options)
+        growing = thresholds.with_midpoints(growing)
+    return _Grown(growing, prepared, options)
 
 
-def _pruned_by_estimates(grown: _Grown, workers: Workers) -> Draft:
+def _pruned_by_estimates(grown: _Grown, workers: Workers) -> GrowingTree:
     """Only C4.5 raises subtrees, since that rests on its fractional cases."""
-    draft, confidence = grown.draft, float(grown.options.confidence or _CONFIDENCE)
+    growing, confidence = grown.growing, float(grown.options.confidence or _CONFIDENCE)
     if grown.options.algorithm == "c4.5":
-        return prune_and_raise(draft, grown.prepared.dataset, confidence, workers)
-    estimates = leaf_estimates(draft.sums, confidence)
-    saved = np.where(draft.is_split, estimates - draft.sum_of_children(estimates), 0.0)
-    return pruning.without_useless_subtrees(draft, saved, SIMPLER_WINS_WITHIN)
+        return prune_and_raise(growing, grown.prepared.dataset, confidence, workers)
+    estimates = leaf_estimates(growing.sums, confidence)
+    saved = np.where(growing.is_split, estimates - growing.sum_of_children(estimates), 0.0)
+    return pruning.without_useless_subtrees(growing, saved, SIMPLER_WINS_WITHIN)
 
 
 def _cross_validated_alpha(
@@ -140,7 +142,7 @@ def _cross_validated_alpha(
     for number, (training, aside) in enumerate(folds(dataset, count, options.seed)):
         workers.stage = f"{stage}choosing alpha, fold {number + 1} of {count}: "
         grown = _grow(training, options, workers)
-        own_alphas = pruning.weakest_links(grown.draft, grown.criterion)
+        own_alphas = pruning.weakest_links(grown.growing, grown.criterion)
         cut_from = np.searchsorted(tried, own_alphas)
         for totals, saved in zip(losses, grown.savings_on(held_out(aside)), strict=True):
             lost = np.bincount(cut_from, saved[:-1], len(tried))
@@ -153,10 +155,12 @@ def _cross_validated_alpha(
     return float(tried[chosen] if chosen + 1 < len(tried) else 2 * steps[-1])
 
 
-def _with_short_weights(draft: Draft) -> Draft:
+def _with_short_weights(growing: GrowingTree) -> GrowingTree:
     """Fractional cases leave noise in the last digits, which would clutter text and decide ties."""
-    rounded = np.where(draft.weight[:, None] < 1, draft.sums, draft.sums.round(_WEIGHT_DECIMALS))
-    totals = draft.sum_of_leaves(rounded)
+    rounded = np.where(
+        growing.weight[:, None] < 1, growing.sums, growing.sums.round(_WEIGHT_DECIMALS)
+    )
+    totals = growing.sum_of_leaves(rounded)
     return replace(
-        draft, sums=np.where(draft.weight[:, None] < 1, totals, totals.round(_WEIGHT_DECIMALS))
+        growing, sums=np.where(growing.weight[:, None] < 1, totals, totals.round(_WEIGHT_DECIMALS))
     )

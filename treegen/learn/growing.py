@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from treegen.ir import TreegenError
+from treegen.errors import TreegenError
 from treegen.ir.floats import Bools, Floats, Ints
 from treegen.ir.tree import LEAF
 from treegen.learn.columns import group_features, sorted_block
-from treegen.learn.draft import Draft
+from treegen.learn.growing_tree import GrowingTree
 from treegen.learn.kernels import dividing
 from treegen.learn.kernels.choosing import choose
 from treegen.learn.kernels.records import (
@@ -28,9 +28,8 @@ from treegen.learn.kernels.records import (
     Routes,
     Summary,
 )
-from treegen.learn.memory import return_freed_memory
 from treegen.learn.methods import Method
-from treegen.learn.workers import Workers
+from treegen.learn.workers import Workers, return_freed_memory
 from treegen.tables.dataset import Dataset
 
 # A level with more cases than this is grown in halves, one after the other. That keeps the work in
@@ -44,7 +43,7 @@ class Frontier:
     """Open nodes of one depth."""
 
     depth: int
-    numbers: Longs  # the nodes' numbers in the draft
+    numbers: Longs  # the nodes' numbers in the growing tree
     cases: Cases
     nodes: Nodes
     blocks: list[Longs] = field(default_factory=list)
@@ -84,8 +83,8 @@ class _NewSplits(NamedTuple):
     member_category: Ints
 
 
-def grow(dataset: Dataset, method: Method, workers: Workers) -> Draft:
-    """The cuts of the draft have their `low` and `high`, but no threshold yet."""
+def grow(dataset: Dataset, method: Method, workers: Workers) -> GrowingTree:
+    """The cuts of the growing tree have their `low` and `high`, but no threshold yet."""
     grower = _Grower(dataset, method, workers)
     waiting = [grower.root()]
     total = waiting[0].nodes.weight.sum()
@@ -101,7 +100,7 @@ def grow(dataset: Dataset, method: Method, workers: Workers) -> Draft:
                 f"{1 - still_open / total:.0%} of the rows in leaves"
             )
             waiting.append(grower.split(frontier))
-    return grower.draft()
+    return grower.growing()
 
 
 class _Grower:
@@ -233,7 +232,7 @@ class _Grower:
     def _add_nodes(
         self, cases: Cases, first_case: Longs, parents: Longs, depth: int
     ) -> tuple[Frontier, Bools]:
-        """Add them to the draft, and tell which are open."""
+        """Add them to the growing tree, and tell which are open."""
         method, count, sizes = self._method, len(parents), np.diff(first_case)
         weight, unit, variance = np.empty((3, count))
         sums, is_pure = np.zeros((count, self._width)), np.empty(count, np.bool_)
@@ -263,7 +262,7 @@ class _Grower:
         cells = int(frontier.nodes.start[-1]) * len(self._dataset.features)
         self._workers.run(task, len(self._features), cells)
 
-    def draft(self) -> Draft:
+    def growing(self) -> GrowingTree:
         """Of all that has been grown."""
         return_freed_memory(self.n_nodes)
         nodes = _NewNodes(*map(np.concatenate, zip(*self._new_nodes, strict=True)))
@@ -280,7 +279,7 @@ class _Grower:
 
         order = np.lexsort((splits.member_category, splits.member_node))
         blank = np.zeros(self.n_nodes)
-        draft = Draft(
+        growing = GrowingTree(
             *nodes,
             feature=by_node(splits.feature, LEAF),
             missing_branch=by_node(splits.missing_branch, NO_BRANCH),
@@ -292,7 +291,7 @@ class _Grower:
         )
         low, high = blank.copy(), blank.copy()
         low_row, high_row = by_node(splits.low_row, 0), by_node(splits.high_row, 0)
-        for feature, at in draft.splits_by_feature().items():
+        for feature, at in growing.splits_by_feature().items():
             column = self._dataset.columns[feature]
             low[at], high[at] = column[low_row[at]], column[high_row[at]]
-        return replace(draft, low=low, high=high)
+        return replace(growing, low=low, high=high)

@@ -1,4 +1,4 @@
-"""Setting rows aside, and measuring a draft on them."""
+"""Setting rows aside, and measuring a growing tree on them."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from treegen.ir import TreegenError
+from treegen.errors import TreegenError
 from treegen.ir.floats import Floats, Ints
-from treegen.learn.draft import Draft
+from treegen.learn.growing_tree import GrowingTree
 from treegen.learn.preparing import take_rows, weights_of
 from treegen.tables.dataset import Dataset
 
@@ -62,23 +62,23 @@ def _parted(dataset: Dataset, aside: NDArray[np.intp]) -> tuple[Dataset, Dataset
     return take_rows(dataset, np.flatnonzero(~is_aside)), take_rows(dataset, np.sort(aside))
 
 
-def savings(draft: Draft, stops: Ints, cases: HeldOut, *, has_classes: bool) -> Floats:
+def savings(growing: GrowingTree, stops: Ints, cases: HeldOut, *, has_classes: bool) -> Floats:
     """[2, nodes + 1]: the loss, and the squared loss, that each split saves the held-out rows.
 
     The last column holds those of the root as a leaf. A loss is an error, or a squared residual.
     """
-    said = draft.sums.argmax(axis=1) if has_classes else draft.sums[:, 0]
+    said = growing.sums.argmax(axis=1) if has_classes else growing.sums[:, 0]
 
     def losses(nodes: Ints, answers: Ints | Floats) -> Floats:
         loss = (said[nodes] != answers) * 1.0 if has_classes else (said[nodes] - answers) ** 2
         return np.array([loss, loss**2])
 
-    saved = np.zeros((2, len(draft) + 1))
+    saved = np.zeros((2, len(growing) + 1))
     nodes, answers, weights = stops, cases.answers, cases.weights
     saved[:, -1] = (losses(np.zeros_like(nodes), answers) * weights).sum(axis=1)
     while (below_root := nodes > 0).any():
         nodes, answers, weights = nodes[below_root], answers[below_root], weights[below_root]
-        parents = draft.parent[nodes]
+        parents = growing.parent[nodes]
         changes = (losses(parents, answers) - losses(nodes, answers)) * weights
         for totals, change in zip(saved, changes, strict=True):
             np.add.at(totals, parents, change)

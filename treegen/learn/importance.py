@@ -3,12 +3,13 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from treegen.ir import Model, Tree, TreegenError
+from treegen.errors import TreegenError
+from treegen.ir import Model, Tree
 from treegen.ir.conditions import tests_in
 from treegen.ir.floats import Floats
-from treegen.ir.structured import node_weights
 from treegen.learn.impurity import impurities
 from treegen.learn.options import CRITERIA, check_choice
+from treegen.lower.multiway import node_weights
 
 
 def importances(model: Model, criterion: str | None = None) -> dict[str, float]:

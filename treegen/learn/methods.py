@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from treegen.ir.floats import Bools, Floats
-from treegen.learn.kernels import criteria, cuts, fans, subsets
+from treegen.learn.kernels import criteria, cuts, multiway, subsets
 from treegen.learn.kernels.records import J48_TOLERANCE, Rules
 from treegen.learn.options import Options
 from treegen.learn.preparing import weights_of
@@ -82,7 +82,7 @@ def method_for(dataset: Dataset, options: Options) -> Method:
         search_numbers = cuts.search_by_classes
     else:
         search_numbers = cuts.search_by_residuals
-    by_category = subsets if options.algorithm == "cart" else fans
+    by_category = subsets if options.algorithm == "cart" else multiway
     depths = [options.max_depth, options.max_leaves and options.max_leaves - 1]
     return Method(
         rules,

@@ -6,8 +6,8 @@ from dataclasses import dataclass, fields
 from numbers import Integral, Real
 from typing import Any
 
-from treegen.ir import Label, TreegenError
-from treegen.ir.errors import did_you_mean
+from treegen.errors import TreegenError, did_you_mean
+from treegen.ir import Label
 
 ALGORITHMS = ("id3", "c4.5", "cart")
 CRITERIA = ("entropy", "gain-ratio", "gini", "variance")

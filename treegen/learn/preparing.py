@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from treegen.ir import Feature, Label, TreegenError
-from treegen.ir.errors import did_you_mean
+from treegen.errors import TreegenError, did_you_mean
+from treegen.ir import Feature, Label
 from treegen.ir.floats import Floats
 from treegen.learn.options import Options, is_number
 from treegen.learn.thresholds import short_midpoints

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from treegen.ir import Feature, Model
-from treegen.ir.notation import name_text
 from treegen.learn.importance import importances
-from treegen.scores import Scores
+from treegen.lower.notation import name_text
+from treegen.metrics import Scores
 from treegen.tables.messages import counted
 
 _MOST_COLUMNS_SHOWN = 40

@@ -6,7 +6,7 @@ from typing import SupportsFloat
 import numpy as np
 
 from treegen.ir.floats import Floats, Precision
-from treegen.learn.draft import Draft
+from treegen.learn.growing_tree import GrowingTree
 from treegen.learn.kernels.records import Longs
 from treegen.tables.dataset import Dataset
 
@@ -14,28 +14,28 @@ _NEAR = 0.01  # of the gap between the two values
 _LARGEST_EXACT_POWER = 22  # of ten, in a float64
 
 
-def with_midpoints(draft: Draft) -> Draft:
+def with_midpoints(growing: GrowingTree) -> GrowingTree:
     """CART's. A cut whose `high` is missing parts the missing values from all others."""
-    low = np.where(np.isnan(draft.high), np.inf, draft.low)
+    low = np.where(np.isnan(growing.high), np.inf, growing.low)
     threshold = low.copy()
-    for nodes in draft.splits_by_feature().values():
-        threshold[nodes] = short_midpoints(low[nodes], draft.high[nodes])
-    return replace(draft, low=low, threshold=threshold)
+    for nodes in growing.splits_by_feature().values():
+        threshold[nodes] = short_midpoints(low[nodes], growing.high[nodes])
+    return replace(growing, low=low, threshold=threshold)
 
 
-def with_training_values(draft: Draft, dataset: Dataset) -> Draft:
+def with_training_values(growing: GrowingTree, dataset: Dataset) -> GrowingTree:
     """C4.5's: the largest value of the whole column that is at most the midpoint."""
-    threshold, high = draft.low.copy(), draft.high.copy()
-    for feature, nodes in draft.splits_by_feature().items():
+    threshold, high = growing.low.copy(), growing.high.copy()
+    for feature, nodes in growing.splits_by_feature().items():
         if dataset.features[feature].categories is None:
             column = dataset.columns[feature]
             values = np.sort(column.astype(np.float64))
             limits = _generous_midpoints(
-                draft.low[nodes], high[nodes], np.finfo(column.dtype.name).eps
+                growing.low[nodes], high[nodes], np.finfo(column.dtype.name).eps
             )
             above = np.searchsorted(values, limits, "right")
             threshold[nodes], high[nodes] = values[above - 1], values[above]
-    return replace(draft, low=threshold, high=high, threshold=threshold)
+    return replace(growing, low=threshold, high=high, threshold=threshold)
 
 
 def short_midpoints(low: Floats, high: Floats) -> Floats:

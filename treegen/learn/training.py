@@ -8,16 +8,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from treegen.ir import Leaves, Model, Tree, TreegenError, TreegenWarning
-from treegen.ir.errors import did_you_mean
-from treegen.ir.rows import number_in
+from treegen.errors import TreegenError, TreegenWarning, did_you_mean
+from treegen.ir import Leaves, Model, Tree
 from treegen.learn.fitting import fit
 from treegen.learn.holding_out import HeldOut, folds, model_rows, split_off
 from treegen.learn.options import OPTION_NAMES, Options, check_count, check_share, is_number
 from treegen.learn.preparing import with_few_numbers_as_categories
 from treegen.learn.report import TrainingReport
 from treegen.learn.workers import Workers, start_workers
-from treegen.scores import Scores, score, score_predictions
+from treegen.metrics import Scores, score, score_predictions
+from treegen.runtime.rows import number_in
 from treegen.tables.dataset import Dataset
 from treegen.tables.options import Reading
 from treegen.tables.scoring import read_rows

@@ -1,5 +1,6 @@
-"""What a training run has besides its data: threads, and a line that shows its progress."""
+"""What a training run has besides its data: threads, memory, and a line that shows its progress."""
 
+import ctypes
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -12,8 +13,11 @@ import numba
 if TYPE_CHECKING:
     from rich.status import Status
 
+
 _FEWEST_CELLS_TO_SHARE = 50_000  # below this, waking a thread takes longer than the work
 _QUIET_SECONDS = 1.0
+
+_FEWEST_NODES_WORTH_IT = 1 << 18
 
 
 class Workers:
@@ -61,3 +65,10 @@ def start_workers(threads: int | None) -> Iterator[Workers]:
     """By default one thread for each core that we may use, or NUMBA_NUM_THREADS."""
     with ExitStack() as stack:
         yield Workers(threads or getattr(numba.config, "NUMBA_NUM_THREADS"), stack)  # noqa: B009
+
+
+def return_freed_memory(n_nodes: int) -> None:
+    """glibc keeps the many freed blocks, yet cannot reuse them for the few large arrays to come."""
+    is_worth_it = n_nodes >= _FEWEST_NODES_WORTH_IT and sys.platform == "linux"
+    if is_worth_it and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)

@@ -14,11 +14,12 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, check_random_state
 
-from treegen.ir import Label, TreegenError
-from treegen.ir.floats import Floats, Ints
-from treegen.ir.rows import Rows, encode_rows
+from treegen.errors import TreegenError
+from treegen.ir import Label
+from treegen.ir.floats import Floats, Ints, Rows
 from treegen.learn.importance import importances
 from treegen.learn.training import run_training
+from treegen.runtime.rows import encode_rows
 from treegen.sklearn.inputs import as_classes, as_frame, as_values, as_weights, column_names
 
 

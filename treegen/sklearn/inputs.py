@@ -16,7 +16,7 @@ from sklearn.utils.validation import (
 
 from treegen.ir import Label
 from treegen.ir.floats import Floats
-from treegen.ir.limits import MAX_TABLE_CELLS, check_limit
+from treegen.limits import MAX_TABLE_CELLS, check_limit
 from treegen.tables.categories import is_whole
 
 

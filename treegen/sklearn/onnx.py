@@ -14,7 +14,8 @@ from skl2onnx.common.data_types import (
 )
 from sklearn.base import is_classifier
 
-from treegen.ir import Model, TreegenError
+from treegen.errors import TreegenError
+from treegen.ir import Model
 from treegen.ir.features import kind_of
 
 _AXES_ARE_AN_INPUT_SINCE = 13  # the opset

@@ -9,8 +9,8 @@ from contextlib import suppress
 from itertools import chain, islice
 from typing import BinaryIO
 
-from treegen.ir import TreegenError
-from treegen.ir.limits import MAX_TABLE_LINE, check_limit
+from treegen.errors import TreegenError
+from treegen.limits import MAX_TABLE_LINE, check_limit
 from treegen.tables.layout import Record, names_them_all
 from treegen.tables.numerals import is_numeral
 from treegen.tables.options import Reading

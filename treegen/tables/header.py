@@ -7,8 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from treegen.ir import TreegenError
-from treegen.ir.errors import did_you_mean
+from treegen.errors import TreegenError, did_you_mean
 from treegen.tables.messages import listed, shown
 
 

@@ -4,18 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 
-from treegen.ir import TreegenError
+from treegen.errors import TreegenError
 from treegen.tables.header import Header, loosely, name_by_position
 from treegen.tables.messages import counted, listed, shown, warn
 from treegen.tables.numerals import is_numeral
 from treegen.tables.options import Reading
-from treegen.tables.resemblance import (
-    Rows,
-    ends_in_a_name,
-    looks_like_data,
-    looks_like_names,
-    names_numbers,
-)
 from treegen.tables.text_cells import tidy
 
 Record = tuple[int, list[str]]  # the line on which a row starts, and its cells
@@ -24,6 +17,10 @@ _MOST_TITLE_ROWS = 50
 _JUDGED_ROWS = 100
 # What pandas makes of an empty name, when it reads a file and writes it again.
 _NO_NAME = re.compile(r"Unnamed: [\d.]+")
+
+Rows = Sequence[Sequence[str]]
+
+_ENOUGH_CELLS = 6  # to tell whether a column repeats itself
 
 
 def find_header(
@@ -176,3 +173,70 @@ def _usual_filled_width(rows: Rows) -> int:
 def _commonest(counts: Sequence[int]) -> int:
     """The larger, of several as common."""
     return max(Counter(counts).items(), key=lambda item: (item[1], item[0]))[0]
+
+
+def looks_like_data(row: Sequence[str], body: Rows, missing: Collection[str]) -> bool:
+    """It has numbers above numbers, or words that come again in their columns."""
+    above_numbers, recurs = [], []
+    for cell, column in _cells_with_columns(row, body, missing):
+        if _mostly_numbers(column):
+            above_numbers.append(cell)
+        elif cell in column or _repeats(column) or len(column) < _ENOUGH_CELLS:
+            recurs.append(cell in column)
+    if not above_numbers:
+        return 2 * sum(recurs) > len(recurs) or sum(recurs) > 1
+    numerals = list(filter(is_numeral, above_numbers))
+    if not numerals or _counts_columns(numerals, body):
+        return False
+    return 2 * len(numerals) > len(above_numbers) or 2 * sum(recurs) > len(recurs)
+
+
+def looks_like_names(row: Sequence[str], body: Rows, missing: Collection[str]) -> bool:
+    pairs = _cells_with_columns(row, body, missing)
+    return len(pairs) > max(1, len(row) / 2) and all(
+        _stands_out(cell, column) for cell, column in pairs
+    )
+
+
+def ends_in_a_name(row: Sequence[str], body: Rows, missing: Collection[str]) -> bool:
+    return any(_stands_out(*pair) for pair in _cells_with_columns(row, body, missing)[-1:])
+
+
+def names_numbers(row: Sequence[str], body: Rows) -> bool:
+    """It has a word above every column of numbers, and there is such a column."""
+    pairs = _cells_with_columns(row, body, ("", "NA"))
+    cells = [cell for cell, column in pairs if _mostly_numbers(column)]
+    return bool(cells) and all(cell[0].isalpha() for cell in cells)
+
+
+def _stands_out(cell: str, column: Sequence[str]) -> bool:
+    regular = _mostly_numbers(column) or _repeats(column)
+    return regular and not is_numeral(cell) and cell not in column
+
+
+def _counts_columns(names: Sequence[str], body: Rows) -> bool:
+    """pandas' default names 0, 1, 2, ..., where they can hardly be a row of codes."""
+    has_fractions = any("." in cell and is_numeral(cell) for cell in body[0])
+    counts = all(name == str(number) for number, name in enumerate(names))
+    return counts and len(names) >= (3 if has_fractions else 8)
+
+
+def _cells_with_columns(
+    row: Sequence[str], body: Rows, missing: Collection[str]
+) -> list[tuple[str, list[str]]]:
+    """Each cell with the cells below it. What is missing says nothing, and is left out."""
+    columns = zip(*(each for each in body if len(each) >= len(row)), strict=False)
+    pairs = [
+        (cell, [below for below in column if below not in missing])
+        for cell, column in zip(row, columns, strict=False)
+    ]
+    return [(cell, column) for cell, column in pairs if column and cell not in missing]
+
+
+def _repeats(column: Sequence[str]) -> bool:
+    return len(column) >= max(_ENOUGH_CELLS, 3 * len(set(column)))
+
+
+def _mostly_numbers(column: Sequence[str]) -> bool:
+    sample = column[:20]
+    return 2 * sum(map(is_numeral, sample)) > len(sample)

@@ -2,7 +2,8 @@
 
 from collections import Counter
 
-from treegen.ir import Model, TreegenError
+from treegen.errors import TreegenError
+from treegen.ir import Model
 from treegen.tables.header import Header, is_name_by_position
 from treegen.tables.messages import counted, listed, shown, warn
 

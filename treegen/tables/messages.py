@@ -4,7 +4,7 @@ import shlex
 import warnings
 from collections.abc import Sequence
 
-from treegen.ir import TreegenWarning
+from treegen.errors import TreegenWarning
 
 _LONGEST_TEXT = 60
 _LONGEST_LIST = 12

@@ -5,8 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from typing import Any
 
-from treegen.ir import TreegenError
-from treegen.ir.errors import did_you_mean
+from treegen.errors import TreegenError, did_you_mean
 
 _DEFAULT_NA = ("?", "NA")
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}

@@ -7,9 +7,9 @@ from typing import Any, BinaryIO
 import pyarrow
 import pyarrow.parquet
 
-from treegen.ir import TreegenError
-from treegen.ir.limits import MAX_TABLE_CELLS, check_limit
-from treegen.tables.frame_table import FrameTable
+from treegen.errors import TreegenError
+from treegen.limits import MAX_TABLE_CELLS, check_limit
+from treegen.tables.frames import FrameTable
 from treegen.tables.options import Reading
 
 

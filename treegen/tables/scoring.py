@@ -8,14 +8,15 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from treegen.ir import Feature, Model, TreegenError
-from treegen.ir.floats import Bools, Floats
-from treegen.ir.rows import Rows, encode_rows
-from treegen.tables.answers import check_finite
+from treegen.errors import TreegenError
+from treegen.ir import Feature, Model
+from treegen.ir.floats import Bools, Floats, Rows
+from treegen.runtime.rows import encode_rows
 from treegen.tables.matching import feature_positions, target_positions
 from treegen.tables.messages import counted, shown, warn
 from treegen.tables.options import reading_from
 from treegen.tables.sources import Block, Cells, open_table
+from treegen.tables.target_column import check_finite
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,11 +12,10 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from treegen.errors import TreegenError
 from treegen.files import naming_the_file
-from treegen.ir import TreegenError
 from treegen.tables.delimited import decoded_lines, split_records
-from treegen.tables.frame_cells import FrameCells
-from treegen.tables.frame_table import FrameTable, as_frame
+from treegen.tables.frames import FrameCells, FrameTable, as_frame
 from treegen.tables.options import Reading
 from treegen.tables.text_cells import TextCells
 from treegen.tables.text_table import TextTable

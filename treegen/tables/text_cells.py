@@ -9,10 +9,11 @@ from functools import cached_property
 
 import numpy as np
 
-from treegen.ir import Feature, Label, TreegenError
+from treegen.errors import TreegenError
+from treegen.ir import Feature, Label
 from treegen.ir.features import UNSEEN_CODE
 from treegen.ir.floats import Floats, Ints
-from treegen.ir.rows import TRUTH, positions_of_truth
+from treegen.runtime.rows import TRUTH, positions_of_truth
 from treegen.tables.categories import Categories, is_whole, relabelled
 from treegen.tables.messages import flag, shown, warn
 from treegen.tables.numerals import Notation
@@ -190,7 +191,7 @@ class TextCells:
                 f"mark. Name the decimal mark: --decimal , or --decimal ."
             )
         return TreegenError(
-            f"{cell} is not a number, and column {shown(self.name)} holds numbers. Mend the cell, "
+            f"{cell} is not a number, and column {shown(self.name)} holds numbers. Fix the cell, "
             f"or pass {self._flag_for_missing(text)} if it marks a missing value.{more_advice}"
         )
 

@@ -5,18 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from treegen.ir import Feature, TreegenError
+from treegen.errors import TreegenError
+from treegen.ir import Feature
 from treegen.ir.floats import Bools, Floats
-from treegen.ir.limits import MAX_FEATURES, check_limit
-from treegen.tables.answers import read_answers
+from treegen.limits import MAX_FEATURES, check_limit
 from treegen.tables.categories import Categories
+from treegen.tables.column_warnings import warn_of_feature, warn_of_spellings
 from treegen.tables.dataset import Column, Dataset
-from treegen.tables.doubts import doubt_feature, doubt_spellings
-from treegen.tables.frame_cells import Numbers
+from treegen.tables.frames import Numbers
 from treegen.tables.header import Header
 from treegen.tables.messages import counted, flag, listed, shown, warn
 from treegen.tables.options import as_texts, reading_from
 from treegen.tables.sources import Block, Cells, is_path, open_table
+from treegen.tables.target_column import read_answers
 from treegen.tables.text_cells import TextCells
 
 
@@ -130,9 +131,9 @@ def _feature_column(
         warn(f"{cells.origin}: left out column {shown(cells.name)}, which has no values")
         return None
     if not as_categories:
-        doubt_feature(cells, whole)
+        warn_of_feature(cells, whole)
     if isinstance(whole, Categories):
-        doubt_spellings(cells, whole)
+        warn_of_spellings(cells, whole)
     return column
 
 

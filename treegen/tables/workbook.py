@@ -12,8 +12,8 @@ from zipfile import ZipFile
 
 import openpyxl
 
-from treegen.ir import TreegenError
-from treegen.ir.limits import MAX_WORKBOOK_EXPANSION, check_limit
+from treegen.errors import TreegenError
+from treegen.limits import MAX_WORKBOOK_EXPANSION, check_limit
 from treegen.tables.layout import Record
 from treegen.tables.messages import listed, shown, warn
 from treegen.tables.options import Reading

@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from treegen.exporters.running import Outcome
 from treegen.ir import Model, evaluate
 from treegen.ir.floats import Bools, Floats, Ints
-from treegen.verification.outcome import DidNotRun, Outcome
+from treegen.toolchain import DidNotRun
 
 LINK_TOLERANCE = 1e-12  # `exp` differs between C libraries in its last digit
 

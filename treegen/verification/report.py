@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from treegen.ir.cells import Cell, row_text
+from treegen.lower.notation import Cell, row_text
 
 Status = Literal["agrees", "disagrees", "did not run", "not checked"]
 

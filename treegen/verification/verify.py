@@ -4,7 +4,6 @@ import os
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -12,37 +11,21 @@ from typing import Any
 import numpy as np
 
 from treegen.analysis.simplify import simplify
-from treegen.exporters.targets import render_all
+from treegen.errors import TreegenError
+from treegen.exporters.registry import TARGETS, target_of
+from treegen.exporters.running import Outcome
+from treegen.exporting import render_all
 from treegen.files import PathLike, naming_the_file
-from treegen.ir import Model, TreegenError, evaluate
-from treegen.ir.cells import cells_of
-from treegen.ir.edge_rows import find_edge_rows
+from treegen.ir import Model, evaluate
 from treegen.ir.floats import Floats, Ints
-from treegen.ir.rows import encode_rows
 from treegen.loading import as_model
+from treegen.lower.notation import cells_of
+from treegen.runtime.rows import encode_rows
+from treegen.search.edge_rows import find_edge_rows
+from treegen.toolchain import DidNotRun, ToolMissing
 from treegen.verification.compare import Mismatch, mismatches
-from treegen.verification.outcome import DidNotRun, NotChecked, Outcome
 from treegen.verification.report import Check, Disagreement, Report, Status
 
-RUNNERS = {
-    ".tree": "run_text",
-    ".hpp": "run_cpp",
-    ".cpp": "run_cpp",
-    ".h": "run_c99",
-    ".py": "run_python",
-    ".onnx": "run_onnx",
-}
-
-_EVERY_TARGET: dict[str, tuple[str, dict[str, Any]]] = {
-    "text": (".tree", {}),
-    "C++ nodes": (".hpp", {"style": "nodes"}),
-    "C++ branches": (".hpp", {"style": "branches"}),
-    "C++ fast": (".hpp", {"style": "fast"}),
-    "C99": (".h", {}),
-    "Python": (".py", {}),
-    "ONNX opset 3": (".onnx", {"onnx_opset": 3}),
-    "ONNX opset 5": (".onnx", {"onnx_opset": 5}),
-}
 _MAX_WORKERS = 4  # each holds all the answers of one file
 
 
@@ -56,9 +39,10 @@ def verify(
     """
     model = as_model(model)
     files = {str(path): Path(path) for path in paths}
+    runnable = [suffix for suffix, target in TARGETS.items() if target.run]
     for path in files.values():
-        if path.suffix.lower() not in RUNNERS:
-            raise TreegenError(f"{path}: only these can be run: {', '.join(RUNNERS)}")
+        if path.suffix.lower() not in runnable:
+            raise TreegenError(f"{path}: only these can be run: {', '.join(runnable)}")
         with naming_the_file(path):
             path.open("rb").close()
     trial = Trial(model, data, max_rows)
@@ -66,13 +50,14 @@ def verify(
         return trial.report(files)
     contents: dict[str, tuple[str, bytes]] = {}
     refusals = []
-    for target, (suffix, options) in _EVERY_TARGET.items():
-        try:
-            (rendered,) = render_all(model, [Path(f"model{suffix}")], options).values()
-            contents[target] = f"model{suffix}", rendered.content
-        except TreegenError as refusal:
-            refusals.append(Check(target, "not checked", remark=str(refusal)))
-    report = trial.report_on_drafts(contents)
+    for suffix, target in TARGETS.items():
+        for form, options in target.forms.items():
+            try:
+                (rendered,) = render_all(model, [Path(f"model{suffix}")], options).values()
+                contents[form] = f"model{suffix}", rendered.content
+            except TreegenError as refusal:
+                refusals.append(Check(form, "not checked", remark=str(refusal)))
+    report = trial.report_on_contents(contents)
     return Report((*report.checks, *refusals), report.leaves, report.remarks)
 
 
@@ -88,7 +73,7 @@ class Trial:
         self._rows = np.vstack([self._edges.rows, *own_rows])
         self._known: list[tuple[Floats, Ints]] = []
 
-    def report_on_drafts(self, contents: Mapping[str, tuple[str, bytes]]) -> Report:
+    def report_on_contents(self, contents: Mapping[str, tuple[str, bytes]]) -> Report:
         """Check files that are not written yet: a file name and its content for each target."""
         with TemporaryDirectory(prefix="treegen-") as scratch:
             files = {}
@@ -112,10 +97,11 @@ class Trial:
         return Report(checks, sum(len(tree.leaves) for tree in self._model.trees), tuple(remarks))
 
     def _check(self, target: str, path: Path) -> Check:
-        runner = import_module(f"treegen.verification.{RUNNERS[path.suffix.lower()]}")
+        run = target_of(path).run
+        assert run is not None
         try:
-            return self._judge(target, runner.run(self._model, path, self._rows))
-        except NotChecked as reason:
+            return self._judge(target, run(self._model, path, self._rows))
+        except ToolMissing as reason:
             return Check(target, "not checked", remark=str(reason))
         except DidNotRun as reason:
             return Check(target, "did not run", remark=str(reason))

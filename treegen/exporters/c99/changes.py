@@ -6,11 +6,16 @@ from treegen.exporters.c99.inputs import InputType, find_input_type
 from treegen.exporters.c99.plan import choose_scoring
 from treegen.ir import Model, evaluate
 from treegen.ir.floats import Floats, format_number
-from treegen.ir.notation import name_text
+from treegen.lower.notation import name_text
 
 
 def notes_on_rows(
-    model: Model, rows: Floats, *, input_type: str | None = None, scores: str | None = None
+    model: Model,
+    rows: Floats,
+    *,
+    name: str,
+    input_type: str | None = None,
+    scores: str | None = None,
 ) -> list[str]:
     """For the export command: values that the input type cannot hold, and answers that change."""
     inputs = find_input_type(input_type)

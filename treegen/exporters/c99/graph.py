@@ -11,11 +11,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from treegen.errors import TreegenError
 from treegen.exporters.c99.inputs import INPUT_TYPES, InputType
-from treegen.ir import Condition, Cut, Model, Test, TreegenError
+from treegen.ir import Condition, Cut, Model, Test
 from treegen.ir.conditions import Connective, Join, steps_of
 from treegen.ir.floats import Ints
-from treegen.ir.lowering import Lowered, PlainTree
+from treegen.lower.thresholds import Lowered, PlainTree
 
 Operand = float | tuple[float, ...]  # a threshold, or a set's ascending codes
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from treegen.errors import TreegenError
 from treegen.exporters.c99.costs import Costs, costs_of, fits_avr
 from treegen.exporters.c99.inputs import find_input_type
 from treegen.exporters.c99.leaves import COUNT_UNIT, Counts
@@ -14,9 +15,10 @@ from treegen.exporters.c99.points import reach_of
 from treegen.exporters.c99.tables import Tables, make_tables
 from treegen.exporters.c_syntax import comment_text, number_literal, string_literal
 from treegen.exporters.identifiers import make_identifiers
-from treegen.exporters.rendering import Rendered, render_template
-from treegen.ir import Model, TreegenError
-from treegen.ir.notation import label_text, name_text
+from treegen.exporters.rendering import render_template
+from treegen.exporters.target import Rendered
+from treegen.ir import Model
+from treegen.lower.notation import label_text, name_text
 
 _FLOAT32 = np.finfo(np.float32)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from treegen.ir import TreegenError
+from treegen.errors import TreegenError
 from treegen.ir.floats import Bools, Floats, Precision, round_down, round_nearest, widen
 
 

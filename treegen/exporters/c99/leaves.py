@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from treegen.exporters.c99.bits import Field, Widths, best_widths, flagged
-from treegen.exporters.c99.records import LeafCodes
+from treegen.exporters.c99.packing import Field, LeafCodes, Widths, best_widths, flagged
 from treegen.ir import Model
 from treegen.ir.floats import Floats, Ints
 

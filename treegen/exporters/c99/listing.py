@@ -5,13 +5,12 @@ from collections.abc import Callable
 from treegen.exporters.c99.arrays import byte_literal, wrapped
 from treegen.exporters.c99.graph import Split
 from treegen.exporters.c99.leaves import Counts
-from treegen.exporters.c99.packing import Stream
+from treegen.exporters.c99.packing import Record, Stream
 from treegen.exporters.c99.plan import Plan
-from treegen.exporters.c99.records import Record
 from treegen.exporters.c_syntax import comment_text
 from treegen.ir import Member
 from treegen.ir.floats import format_number
-from treegen.ir.notation import condition_text, label_text, name_text
+from treegen.lower.notation import condition_text, label_text, name_text
 
 MAX_LISTED_RECORDS = 5000  # nobody reads more
 _BYTES_WIDTH = len("0x00, ") * 5

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from treegen.exporters.c_syntax import comment_text
 from treegen.exporters.identifiers import make_identifiers
 from treegen.ir import Label, Model
-from treegen.ir.notation import label_text, name_text
+from treegen.lower.notation import label_text, name_text
 
 # The one macro of the header's own that a feature, category, class or target could also spell.
 _OWN_MACROS = ("CLASS_NAME_SIZE",)
@@ -18,7 +18,7 @@ _SIGN = re.compile(r"\+|^-|-$")  # as in A+, -1 and A-, but not the hyphen of Ir
 class Constant(NamedTuple):
     name: str
     value: int
-    remark: str
+    comment: str
 
 
 class Group(NamedTuple):
@@ -30,7 +30,7 @@ class Group(NamedTuple):
         names = max(len(each.name) for each in self.constants)
         values = max(len(_literal(each.value)) for each in self.constants)
         return [
-            f"#define {each.name:{names}} {_literal(each.value):{values}} /* {each.remark} */"
+            f"#define {each.name:{names}} {_literal(each.value):{values}} /* {each.comment} */"
             for each in self.constants
         ]
 
@@ -68,8 +68,8 @@ def constant_groups(model: Model, macro: str) -> list[Group]:
         Group(
             comment_text(title),
             [
-                Constant(f"{macro}_{next(distinct)}", value, comment_text(remark))
-                for _, value, remark in group
+                Constant(f"{macro}_{next(distinct)}", value, comment_text(comment))
+                for _, value, comment in group
             ],
         )
         for title, group in wanted.items()

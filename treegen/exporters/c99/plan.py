@@ -8,7 +8,7 @@ import numpy as np
 from treegen.exporters.c99.graph import Questions, build_graph, check_categories, collect_questions
 from treegen.exporters.c99.inputs import InputType
 from treegen.exporters.c99.leaves import Counts, Distinct, distinct_leaves, find_counts
-from treegen.exporters.c99.packing import Stream, pack
+from treegen.exporters.c99.packing import LeafCodes, Stream, pack
 from treegen.exporters.c99.points import (
     FINE_BITS,
     Bounds,
@@ -18,10 +18,9 @@ from treegen.exporters.c99.points import (
     points_of_counts,
     round_to_points,
 )
-from treegen.exporters.c99.records import LeafCodes
 from treegen.ir import Model, evaluate
 from treegen.ir.floats import Ints
-from treegen.ir.lowering import lower
+from treegen.lower.thresholds import lower
 
 # How `predict` finds its answer:
 #   leaf     one tree, whose leaves hold the label

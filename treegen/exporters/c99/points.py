@@ -9,8 +9,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from treegen.errors import TreegenError
 from treegen.exporters.c99.leaves import COUNT_UNIT
-from treegen.ir import Model, TreegenError, evaluate
+from treegen.ir import Model, evaluate
 from treegen.ir.floats import Floats, Ints
 from treegen.ir.validation import score_reach
 

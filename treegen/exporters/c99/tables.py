@@ -13,7 +13,7 @@ from treegen.exporters.c99.listing import MAX_LISTED_RECORDS, listed_lines
 from treegen.exporters.c99.packing import Stream
 from treegen.exporters.c99.plan import Plan
 from treegen.exporters.c99.points import Points
-from treegen.ir.limits import check_limit
+from treegen.limits import check_limit
 
 _MAX_SET_BITS = 1 << 26  # a set of two far-apart codes is short to write, but long as bits
 

@@ -3,16 +3,21 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from treegen.analysis.answers import answers_with_evidence, has_class_leaves, leaf_evidence
 from treegen.exporters.c_syntax import comment_text, number_literal
 from treegen.exporters.cpp.core import Core
 from treegen.exporters.cpp.expressions import Expressions, calls_set_helpers
-from treegen.exporters.cpp.literals import braced, braced_numbers, label_literal, number_type
-from treegen.exporters.cpp.names import inner_identifiers
-from treegen.exporters.pieces import Statement, piece_name, pieces_of
+from treegen.exporters.cpp.syntax import (
+    braced,
+    braced_numbers,
+    inner_identifiers,
+    label_literal,
+    number_type,
+)
 from treegen.exporters.rendering import render_template
 from treegen.ir import Model, Tree
-from treegen.ir.notation import label_text, name_text
+from treegen.lower.leaf_text import answers_with_evidence, has_class_leaves, leaf_evidence
+from treegen.lower.notation import label_text, name_text
+from treegen.lower.statements import Statement, subroutine_name, subroutines_of
 
 # A feature's categories have a namespace of its name, beside these and the trees' functions.
 _IN_SCOPE = ("std", "x", "Row", "Leaf", "read", "is_one_of", "is_none_of")
@@ -22,7 +27,7 @@ class _Field(NamedTuple):
     type: str
     name: str
     column: int
-    remark: str
+    comment: str
 
 
 class _Function(NamedTuple):
@@ -35,12 +40,14 @@ class _Function(NamedTuple):
 class _Constant(NamedTuple):
     name: str
     code: int
-    remark: str
+    comment: str
 
 
 def core(model: Model) -> Core:
-    pieces = [pieces_of(tree) for tree in model.trees]
-    function_names = [piece_name(model, n, node) for n, each in enumerate(pieces) for node in each]
+    pieces = [subroutines_of(tree) for tree in model.trees]
+    function_names = [
+        subroutine_name(model, n, node) for n, each in enumerate(pieces) for node in each
+    ]
     names = inner_identifiers(
         (feature.name for feature in model.features),
         fallback="feature",
@@ -69,7 +76,9 @@ def core(model: Model) -> Core:
         constants=constants,
         has_sets=any(calls_set_helpers(function.body) for function in functions),
         functions=functions,
-        roots={piece_name(model, n, 0): tree.first_score for n, tree in enumerate(model.trees)},
+        roots={
+            subroutine_name(model, n, 0): tree.first_score for n, tree in enumerate(model.trees)
+        },
         base=braced([number_literal(value) for value in model.base]),
         divisor=model.divisor,
     )
@@ -78,21 +87,21 @@ def core(model: Model) -> Core:
 
 def _field(model: Model, column: int, identifier: str) -> _Field:
     feature = model.features[column]
-    remark = "" if identifier == feature.name else _remark(name_text(feature.name))
+    comment = "" if identifier == feature.name else _comment(name_text(feature.name))
     is_number = feature.categories is None
-    return _Field(number_type(model) if is_number else "double", identifier, column, remark)
+    return _Field(number_type(model) if is_number else "double", identifier, column, comment)
 
 
 def _constants(model: Model, column: int) -> list[_Constant]:
     categories = [str(category) for category in model.features[column].categories or ()]
     names = inner_identifiers(categories, fallback="category")
     return [
-        _Constant(name, code, "" if name == category else _remark(label_text(category)))
+        _Constant(name, code, "" if name == category else _comment(label_text(category)))
         for code, (name, category) in enumerate(zip(names, categories, strict=True))
     ]
 
 
-def _remark(text: str) -> str:
+def _comment(text: str) -> str:
     return f"  // {comment_text(text)}" if text else ""
 
 
@@ -102,7 +111,7 @@ def _functions(
     """Each piece of a tree, after those that it calls."""
     tree = expressions.model.trees[number]
     texts = _node_texts(expressions, tree)
-    names = {node: piece_name(expressions.model, number, node) for node in pieces}
+    names = {node: subroutine_name(expressions.model, number, node) for node in pieces}
     parameter = "const Row& x" if len(tree) > 1 else "const Row&"
     for node, statements in reversed(pieces.items()):
         body = "\n".join(_lines(statements, texts, names))
@@ -112,9 +121,11 @@ def _functions(
 def _node_texts(expressions: Expressions, tree: Tree) -> list[str]:
     """A split's condition, and what follows a leaf's `return`."""
     model = expressions.model
-    remarks = answers_with_evidence(model, tree) if has_class_leaves(model) else leaf_evidence(tree)
+    comments = (
+        answers_with_evidence(model, tree) if has_class_leaves(model) else leaf_evidence(tree)
+    )
     leaves = (
-        f"{{{leaf}, {braced_numbers(scores)}}};{_remark(remarks[leaf])}"
+        f"{{{leaf}, {braced_numbers(scores)}}};{_comment(comments[leaf])}"
         for leaf, scores in enumerate(tree.leaves.scores.tolist())
     )
     return [

@@ -19,6 +19,6 @@ class Core(NamedTuple):
     code: str
     preamble: str = ""  # includes and macros, before the namespace
     epilogue: str = ""  # `#undef`s, after the namespace
-    remarks: tuple[str, ...] = ()  # lines for the opening comment
+    comments: tuple[str, ...] = ()  # lines for the opening comment
     public_data: str = ""  # in `namespace NAME`, before `code`
     public_functions: str = ""  # in `namespace NAME`, after the shared interface

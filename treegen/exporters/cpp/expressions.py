@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from treegen.exporters.c_syntax import number_literal
 from treegen.ir import Condition, Model
 from treegen.ir.conditions import Connective
-from treegen.ir.phrases import Comparison, MissingComparison, NumberComparison, spell
+from treegen.lower.phrases import Comparison, MissingComparison, NumberComparison, spell
 
 _WORDS: Mapping[Connective, str] = {"and": "&&", "or": "||"}
 

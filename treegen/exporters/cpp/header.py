@@ -4,18 +4,23 @@ import hashlib
 from importlib import import_module
 from typing import Any, NamedTuple
 
+from treegen.errors import TreegenError, did_you_mean
 from treegen.exporters.c_syntax import comment_text, number_literal, string_literal
+from treegen.exporters.cpp import STYLES
 from treegen.exporters.cpp.core import Core
-from treegen.exporters.cpp.literals import braced, constant_label_type, label_literal, label_type
-from treegen.exporters.cpp.names import namespace_of
-from treegen.exporters.rendering import Rendered, render_template
+from treegen.exporters.cpp.syntax import (
+    braced,
+    constant_label_type,
+    label_literal,
+    label_type,
+    namespace_of,
+)
+from treegen.exporters.rendering import render_template
 from treegen.exporters.summary import declarations, headline
-from treegen.ir import Feature, Model, TreegenError
-from treegen.ir.errors import did_you_mean
+from treegen.exporters.target import Rendered
+from treegen.ir import Feature, Model
 from treegen.ir.features import kind_of
 
-# Each is a module here with `core(model) -> Core`.
-STYLES = ("nodes", "branches", "fast")
 _MAX_FEATURES_ON_STACK = 1024
 
 
@@ -54,7 +59,7 @@ def _notes(name: str, namespace: str) -> tuple[str, ...]:
     return () if namespace == name else (f"the namespace is {namespace}",)
 
 
-def _header(model: Model, namespace: str, style: str | None, *remarks: str) -> str:
+def _header(model: Model, namespace: str, style: str | None, *comments: str) -> str:
     core = _core(model, style)
     body = render_template("cpp/shell.hpp.j2", core=core, **_shell_values(model))
     return render_template(
@@ -66,7 +71,7 @@ def _header(model: Model, namespace: str, style: str | None, *remarks: str) -> s
         is_classifier=model.classes is not None,
         has_text=any(feature.kind == "text" for feature in model.features),
         precision=model.precision,
-        remarks=[*core.remarks, *remarks],
+        comments=[*core.comments, *comments],
         fingerprint=hashlib.sha256(body.encode()).hexdigest()[:8],
         core=core,
         body=body,

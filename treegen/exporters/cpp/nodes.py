@@ -2,20 +2,15 @@
 
 from typing import NamedTuple
 
-from treegen.analysis.answers import has_class_leaves, leaf_values
 from treegen.exporters.c_syntax import number_literal
 from treegen.exporters.cpp.core import Core
 from treegen.exporters.cpp.expressions import calls_set_helpers
-from treegen.exporters.cpp.literals import (
-    braced,
-    constant_label_type,
-    listed_numbers,
-    number_type,
-)
 from treegen.exporters.cpp.node_entries import Entry, NodeWriter
 from treegen.exporters.cpp.routes import BY_THRESHOLD, Routes
+from treegen.exporters.cpp.syntax import braced, constant_label_type, listed_numbers, number_type
 from treegen.exporters.rendering import render_template
 from treegen.ir import Model, Tree
+from treegen.lower.leaf_text import has_class_leaves, leaf_values
 
 
 class _Table(NamedTuple):
@@ -64,7 +59,7 @@ def core(model: Model) -> Core:
         render_template("cpp/nodes_walk.hpp.j2", **values),
         public_data=render_template("cpp/nodes_table.hpp.j2", **values),
         public_functions=render_template("cpp/nodes_predict.hpp.j2", **values),
-        remarks=(
+        comments=(
             "predict(tree, sample) walks from `tree`, the root of the table of TreeNode below."
             if is_lone_tree
             else "predict(*trees[i], sample) walks one tree of the tables of TreeNode below.",

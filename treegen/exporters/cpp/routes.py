@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from treegen.exporters.c_syntax import comment_text, number_literal
 from treegen.exporters.cpp.expressions import Expressions
-from treegen.exporters.cpp.literals import number_type
+from treegen.exporters.cpp.syntax import number_type
 from treegen.ir import Condition, Feature, Member, Model
-from treegen.ir.notation import condition_text
+from treegen.lower.notation import condition_text
 
 _MAX_CODES = 250  # bounds a table's size, and keeps a child's number within a byte
 BY_THRESHOLD = 3  # the first entries of a table: for `<=`, for `>` and for NaN
@@ -20,7 +20,7 @@ class Table(NamedTuple):
 
 class RuleTest(NamedTuple):
     expression: str
-    remark: str
+    comment: str
 
 
 class Routes:
@@ -50,8 +50,8 @@ class Routes:
         return self._names[conditions]
 
     def _rule_test(self, condition: Condition) -> RuleTest:
-        remark = comment_text(condition_text(self._model, condition))
-        return RuleTest(self._expressions.of(condition), remark)
+        comment = comment_text(condition_text(self._model, condition))
+        return RuleTest(self._expressions.of(condition), comment)
 
     def _code_literal(self, column: int, position: int) -> str:
         return number_literal(self._model.features[column].codes[position])

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from treegen.ir import Model, TreegenError
+from treegen.errors import TreegenError
+from treegen.ir import Model
 from treegen.ir.validation import score_reach
 
 _ROUNDING = 2.0**-24  # the relative error of one float32 operation

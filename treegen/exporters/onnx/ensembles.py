@@ -18,8 +18,8 @@ from treegen.exporters.onnx.operators import opset_3_attributes, opset_5_attribu
 from treegen.ir import Compound, Condition, Cut, Member, Model
 from treegen.ir.conditions import Join, fold, terms_of
 from treegen.ir.floats import Floats
-from treegen.ir.limits import MAX_ONNX_PATH, check_limit
-from treegen.ir.lowering import PlainTree, lower
+from treegen.limits import MAX_ONNX_PATH, check_limit
+from treegen.lower.thresholds import PlainTree, lower
 
 Opset = Literal[3, 5]
 

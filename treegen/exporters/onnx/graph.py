@@ -5,17 +5,18 @@ import json
 import numpy as np
 import onnx
 
+from treegen.errors import TreegenError
 from treegen.exporters.onnx import sums
-from treegen.exporters.onnx.answers import add_labels, add_outputs
 from treegen.exporters.onnx.bounds import float32_bounds
 from treegen.exporters.onnx.builder import ML_DOMAIN, GraphBuilder
 from treegen.exporters.onnx.ensembles import Ensembles, Opset
 from treegen.exporters.onnx.inputs import FLOAT32_INTEGERS, add_inputs
-from treegen.exporters.rendering import Rendered
-from treegen.ir import Model, TreegenError
+from treegen.exporters.onnx.outputs import add_labels, add_outputs
+from treegen.exporters.target import Rendered
+from treegen.ir import Model
 from treegen.ir.floats import Precision
-from treegen.ir.limits import MAX_ONNX_BYTES, check_limit
-from treegen.ir.notation import label_text, name_text
+from treegen.limits import MAX_ONNX_BYTES, check_limit
+from treegen.lower.notation import label_text, name_text
 
 # The onnx library's defaults are newer than any released runtime.
 MAIN_OPSET = 15

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from treegen.exporters.onnx.jumps import FAILS, HOLDS, Jump
 from treegen.ir.floats import Floats
-from treegen.ir.lowering import PlainTree
 from treegen.ir.tree import LEAF
+from treegen.lower.thresholds import PlainTree
 
 Nodes = NDArray[Any]
 

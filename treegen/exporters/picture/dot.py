@@ -6,24 +6,39 @@ from typing import NamedTuple
 
 import numpy as np
 
-from treegen.analysis import answers
-from treegen.exporters.picture.colours import GREY, VALUE_COLOUR, class_colours, tint
-from treegen.exporters.picture.sketch import Shown, gist_of, sketch, tree_title
-from treegen.exporters.picture.wording import branch_words, plain, split_words, wrapped
+from treegen.exporters.picture.sketch import (
+    Shown,
+    branch_words,
+    gist_of,
+    plain,
+    sketch,
+    split_words,
+    tree_title,
+    wrapped,
+)
 from treegen.exporters.rendering import render_template
 from treegen.ir import Model, Tree
 from treegen.ir.floats import Floats
-from treegen.ir.structured import node_weights
+from treegen.lower import leaf_text
+from treegen.lower.multiway import node_weights
 
 _BAR_WIDTH = 72  # points
 _WHITE = "#FFFFFF"
+
+# Okabe and Ito's palette, then three of Paul Tol's muted colours.
+_PALETTE = (
+    *("#E69F00", "#0072B2", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442"),
+    *("#332288", "#882255", "#999933"),
+)
+GREY = "#BBBBBB"
+VALUE_COLOUR = _PALETTE[1]
 
 
 class _Box(NamedTuple):
     node: int
     title: str
     bar: dict[str, int]  # each colour's width
-    remark: str
+    comment: str
     fill: str = _WHITE
     style: str = "rounded"
 
@@ -66,9 +81,9 @@ def _markup(text: str) -> str:
 
 
 def _colours(model: Model, trees: list[Tree]) -> list[str]:
-    if not answers.has_class_leaves(model):
+    if not leaf_text.has_class_leaves(model):
         return []
-    winners = np.concatenate([answers.leaf_classes(model, tree) for tree in trees])
+    winners = np.concatenate([leaf_text.leaf_classes(model, tree) for tree in trees])
     return class_colours(np.bincount(winners, minlength=model.n_outputs).astype(np.float64))
 
 
@@ -89,12 +104,12 @@ class _Painter:
         self._model, self._tree, self._colours = model, tree, colours
         self._is_leaf = tree.is_leaf
         self._weights = node_weights(tree)
-        self._values = answers.leaf_values(model, tree)
-        self._evidence = answers.leaf_evidence(tree)
+        self._values = leaf_text.leaf_values(model, tree)
+        self._evidence = leaf_text.leaf_evidence(tree)
         if colours:
-            self._classes = answers.leaf_classes(model, tree)
+            self._classes = leaf_text.leaf_classes(model, tree)
         else:
-            self._answers = answers.leaf_answers(model, tree)
+            self._answers = leaf_text.leaf_answers(model, tree)
             # By rank, so that one extreme leaf does not leave all the others white.
             distinct, ranks = np.unique(self._values[:, 0], return_inverse=True)
             self._heights = ranks / max(1, len(distinct) - 1)
@@ -106,25 +121,28 @@ class _Painter:
         weights = self._weights[node]
         has_shares = self._colours and self._tree.leaves.class_weights is not None
         bar = self._bar(weights) if has_shares else {}
-        remark = f"n = {answers.weight_text(weights.sum())}" if weights.any() else ""
+        comment = f"n = {leaf_text.weight_text(weights.sum())}" if weights.any() else ""
         if shown.hidden_leaves:
             gist = gist_of(self._model, self._tree, shown, self._weights, self._values)
             title = "<br/>".join(map(_markup, [f"… {shown.hidden_leaves:,} leaves", *gist]))
-            return _Box(node, title, bar, remark, tint(GREY, 0.2), "rounded,dashed")
+            return _Box(node, title, bar, comment, tint(GREY, 0.2), "rounded,dashed")
         title = _markup(split_words(self._model, self._tree.condition(node)))
-        return _Box(node, title, bar, remark)
+        return _Box(node, title, bar, comment)
 
     def _leaf(self, node: int, leaf: int) -> _Box:
-        remark, style = self._evidence[leaf], "solid"
+        comment, style = self._evidence[leaf], "solid"
         if self._tree.leaves.weights[leaf] > 0 and not self._weights[node].any():
-            remark, style = "default", "dashed"  # it only repeats the weights of its fan
+            comment, style = (
+                "default",
+                "dashed",
+            )  # it only repeats the weights of its multiway split
         if not self._colours:
             fill = tint(VALUE_COLOUR, 0.05 + 0.45 * self._heights[leaf])
-            return _Box(node, _markup(self._answers[leaf]), {}, remark, fill, style)
+            return _Box(node, _markup(self._answers[leaf]), {}, comment, fill, style)
         position = self._classes[leaf]
         title = _markup(plain((self._model.classes or ())[position]))
         fill = tint(self._colours[position], 0.18)
-        return _Box(node, title, self._bar(self._values[leaf]), remark, fill, style)
+        return _Box(node, title, self._bar(self._values[leaf]), comment, fill, style)
 
     def _bar(self, amounts: Floats) -> dict[str, int]:
         total = amounts.sum()
@@ -137,3 +155,18 @@ class _Painter:
             colour = self._colours[position]
             bar[colour] = bar.get(colour, 0) + int(widths[position])
         return bar
+
+
+def class_colours(importance: Floats) -> list[str]:
+    """By class. Where there are too many, the less important ones share grey."""
+    colours = [GREY] * len(importance)
+    chosen = np.sort(np.argsort(-importance, kind="stable")[: len(_PALETTE)])
+    for position, colour in zip(chosen.tolist(), _PALETTE, strict=False):
+        colours[position] = colour
+    return colours
+
+
+def tint(colour: str, strength: float) -> str:
+    """From white at 0 to the colour itself at 1."""
+    channels = (round(255 - strength * (255 - each)) for each in bytes.fromhex(colour[1:]))
+    return "#" + bytes(channels).hex().upper()

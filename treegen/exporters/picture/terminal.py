@@ -3,29 +3,29 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from treegen.analysis import answers
 from treegen.exporters.picture.sketch import Shown, gist_of, sketch
 from treegen.ir import Compound, Condition, Model, Tree
 from treegen.ir.conditions import opposite
-from treegen.ir.notation import condition_text, name_text
-from treegen.ir.structured import node_weights
+from treegen.lower import leaf_text
+from treegen.lower.multiway import node_weights
+from treegen.lower.notation import condition_text, name_text
 
 
 class Line(NamedTuple):
     guides: str
     question: str
     answer: str = ""
-    remark: str = ""
+    comment: str = ""
     class_position: int | None = None
 
     def __str__(self) -> str:
-        return self.guides + self.question + self.answer + self.remark
+        return self.guides + self.question + self.answer + self.comment
 
 
 def draw(model: Model, tree: Tree, max_depth: int | None) -> Iterator[Line]:
-    texts, evidence = answers.leaf_answers(model, tree), answers.leaf_evidence(tree)
-    classes = answers.leaf_classes(model, tree) if answers.has_class_leaves(model) else None
-    is_leaf, weights, values = tree.is_leaf, node_weights(tree), answers.leaf_values(model, tree)
+    texts, evidence = leaf_text.leaf_answers(model, tree), leaf_text.leaf_evidence(tree)
+    classes = leaf_text.leaf_classes(model, tree) if leaf_text.has_class_leaves(model) else None
+    is_leaf, weights, values = tree.is_leaf, node_weights(tree), leaf_text.leaf_values(model, tree)
     margins: dict[int | None, str] = {}  # before the lines of each split's branches
     for shown in sketch(tree, max_depth):
         margin = margins.get(shown.parent, "")
@@ -38,13 +38,13 @@ def draw(model: Model, tree: Tree, max_depth: int | None) -> Iterator[Line]:
         question = _question(model, shown)
         if is_leaf[shown.node]:
             leaf = int(tree.leaf_number[shown.node])
-            remark = f" ({evidence[leaf]})" if evidence[leaf] else ""
+            comment = f" ({evidence[leaf]})" if evidence[leaf] else ""
             position = None if classes is None else classes[leaf]
-            yield Line(guides, f"{question} -> ", texts[leaf], remark, position)
+            yield Line(guides, f"{question} -> ", texts[leaf], comment, position)
         elif shown.hidden_leaves:
             gist = gist_of(model, tree, shown, weights, values)
-            remark = ", ".join([f" ... {shown.hidden_leaves:,} leaves", *gist])
-            yield Line(guides, question, remark=remark)
+            comment = ", ".join([f" ... {shown.hidden_leaves:,} leaves", *gist])
+            yield Line(guides, question, comment=comment)
         elif shown.depth:
             yield Line(guides, question)
 

@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 from onnx import TensorProto, helper
 
+from treegen.errors import TreegenError
 from treegen.importers.imported import Head, classification
 from treegen.importers.onnx.graph import Node
 from treegen.importers.onnx.operators import class_labels
-from treegen.importers.onnx.runtime import run_graph
+from treegen.importers.onnx.self_check import run_graph
 from treegen.importers.onnx.sums import Sum, Sums, base_values
-from treegen.ir import Tree, TreegenError
+from treegen.ir import Tree
 from treegen.ir.floats import Floats
 from treegen.ir.links import LINKS, Link
 

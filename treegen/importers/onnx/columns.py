@@ -5,8 +5,18 @@ from typing import NamedTuple
 import numpy as np
 from onnx import TensorProto
 
+from treegen import limits
+from treegen.errors import TreegenError
 from treegen.importers.onnx.graph import TREE_OPERATORS, Graph, Node, cast_type
-from treegen.importers.onnx.merging import merged_splits
+from treegen.importers.onnx.merging import (
+    Subset,
+    Term,
+    answers_for,
+    as_condition,
+    merged_splits,
+    negated,
+    number_test,
+)
 from treegen.importers.onnx.operators import (
     EQ,
     LEAF,
@@ -16,18 +26,10 @@ from treegen.importers.onnx.operators import (
     is_plain_sum,
     trees_of,
 )
-from treegen.importers.onnx.terms import (
-    Subset,
-    Term,
-    answers_for,
-    as_condition,
-    negated,
-    number_test,
-)
-from treegen.ir import Condition, Feature, Label, TreegenError, limits
+from treegen.ir import Condition, Feature, Label
 from treegen.ir.conditions import steps_of
 from treegen.ir.floats import Floats, Precision, round_nearest
-from treegen.ir.limits import check_limit
+from treegen.limits import check_limit
 
 _PRECISIONS: dict[int | None, Precision] = {
     TensorProto.FLOAT: "float32",

@@ -10,7 +10,7 @@ import onnx
 from numpy.typing import NDArray
 from onnx import AttributeProto, TensorProto, helper, numpy_helper
 
-from treegen.ir import TreegenError
+from treegen.errors import TreegenError
 
 # A pattern is (operator, [attributes,] operand, ...). An operand is a pattern; a name, which
 # captures any tensor; or the number or list that a constant must hold.

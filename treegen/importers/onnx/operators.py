@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from treegen import limits
+from treegen.errors import TreegenError
 from treegen.importers.imported import Indices
 from treegen.importers.onnx.graph import Node
-from treegen.ir import TreegenError, limits
 from treegen.ir.floats import Bools, Floats
-from treegen.ir.limits import check_limit
+from treegen.limits import check_limit
 
 # In the order of opset 5's numbers.
 _MODES = ("LEQ", "LT", "GTE", "GT", "EQ", "NEQ", "MEMBER")

@@ -7,14 +7,15 @@ import onnx
 from google.protobuf.message import DecodeError
 from onnx import TensorProto
 
+from treegen.errors import TreegenError
 from treegen.importers.imported import Head, as_labels, regression
 from treegen.importers.onnx.classifier import read_classifier
 from treegen.importers.onnx.columns import Columns
 from treegen.importers.onnx.graph import TREE_OPERATORS, Graph, Pattern
 from treegen.importers.onnx.operators import class_labels
-from treegen.importers.onnx.runtime import check_against_runtime
+from treegen.importers.onnx.self_check import check_against_runtime
 from treegen.importers.onnx.sums import Sum, Sums
-from treegen.ir import Leaves, Model, Tree, TreegenError
+from treegen.ir import Leaves, Model, Tree
 from treegen.ir.links import Link
 
 _AXIS_1 = {"axis": 1}

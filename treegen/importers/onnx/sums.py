@@ -7,14 +7,16 @@ from typing import NamedTuple
 import numpy as np
 from onnx import TensorProto
 
+from treegen import limits
+from treegen.errors import TreegenError
 from treegen.importers.imported import Indices
 from treegen.importers.onnx.columns import Columns
 from treegen.importers.onnx.graph import Graph, Node
 from treegen.importers.onnx.operators import LEAF, RawTree, count_targets, is_plain_sum, trees_of
 from treegen.importers.onnx.trees import TreeBuilder
-from treegen.ir import Leaves, Tree, TreegenError, limits
+from treegen.ir import Leaves, Tree
 from treegen.ir.floats import Floats
-from treegen.ir.limits import check_limit
+from treegen.limits import check_limit
 
 FLOATS = (TensorProto.FLOAT, TensorProto.DOUBLE)
 _REGRESSORS = ("TreeEnsemble", "TreeEnsembleRegressor")

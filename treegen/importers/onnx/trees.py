@@ -4,11 +4,12 @@ from collections import Counter
 
 import numpy as np
 
+from treegen import limits
+from treegen.errors import TreegenError
 from treegen.importers.onnx.columns import Columns, Matrix, Number
-from treegen.importers.onnx.merging import Children, children_first, merged_splits
+from treegen.importers.onnx.merging import Children, as_condition, children_first, merged_splits
 from treegen.importers.onnx.operators import LEAF, LEQ, LT, RawTree
-from treegen.importers.onnx.terms import as_condition
-from treegen.ir import Leaves, Tree, TreegenError, limits
+from treegen.ir import Leaves, Tree
 from treegen.ir.floats import Floats, next_below, round_down
 
 

@@ -2,9 +2,9 @@
 
 import math
 
-from treegen.ir.compiling import inlined, kernel
 from treegen.ir.floats import Bools, Ints
 from treegen.learn.kernels.records import Candidates, Nodes, Rules
+from treegen.runtime.jit import inlined, kernel
 
 _AVERAGE_SLACK = 1e-3  # J48's
 

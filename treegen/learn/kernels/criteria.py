@@ -8,9 +8,9 @@ branches' purity less the node's.
 
 import math
 
-from treegen.ir.compiling import inlined
 from treegen.ir.floats import Floats
 from treegen.learn.kernels.records import Cases, Rules
+from treegen.runtime.jit import inlined
 
 ENTROPY, GINI, VARIANCE = range(3)
 

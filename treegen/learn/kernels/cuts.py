@@ -2,7 +2,6 @@
 
 import math
 
-from treegen.ir.compiling import inlined, kernel
 from treegen.ir.floats import Floats, Ints
 from treegen.learn.kernels.criteria import ENTROPY, GINI, purity, split_info, term
 from treegen.learn.kernels.records import (
@@ -18,6 +17,7 @@ from treegen.learn.kernels.records import (
     count_known,
     span_of,
 )
+from treegen.runtime.jit import inlined, kernel
 
 _LARGEST_MINIMUM_SIDE = 25.0  # C4.5's
 

@@ -2,7 +2,6 @@
 
 import math
 
-from treegen.ir.compiling import inlined, kernel
 from treegen.ir.floats import Ints
 from treegen.learn.kernels.records import (
     CASE_MASK,
@@ -14,6 +13,7 @@ from treegen.learn.kernels.records import (
     Summary,
     span_of,
 )
+from treegen.runtime.jit import inlined, kernel
 
 
 @kernel

@@ -1,7 +1,7 @@
 """Putting a binary tree's nodes in a Tree's order."""
 
-from treegen.ir.compiling import kernel
 from treegen.ir.floats import Ints
+from treegen.runtime.jit import kernel
 
 
 @kernel

@@ -14,8 +14,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from treegen.ir.compiling import inlined
 from treegen.ir.floats import Bools, Floats, Ints
+from treegen.runtime.jit import inlined
 
 Longs = NDArray[np.int64]
 

@@ -7,7 +7,6 @@ of them all (`whole`) and one for the sum of those on one side (`part`).
 
 import math
 
-from treegen.ir.compiling import inlined, kernel
 from treegen.ir.floats import Floats, Ints
 from treegen.learn.kernels.criteria import VARIANCE, purity, slot_and_amount, split_info, term
 from treegen.learn.kernels.records import (
@@ -22,6 +21,7 @@ from treegen.learn.kernels.records import (
     ends_a_run,
     span_of,
 )
+from treegen.runtime.jit import inlined, kernel
 
 MOST_GROUPS_SEARCHED_FULLY = 12
 _MOST_ORDERINGS = 16

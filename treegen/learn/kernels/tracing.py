@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from treegen.ir.compiling import allocating_kernel, inlined, kernel
 from treegen.ir.floats import Floats, Ints
 from treegen.learn.kernels.records import J48_TOLERANCE, Longs
+from treegen.runtime.jit import allocating_kernel, inlined, kernel
 
 
 class Tests(NamedTuple):
-    """A draft's splits, by node."""
+    """A growing tree's splits, by node."""
 
     column: Longs  # in the table; -1 at a leaf
     threshold: Floats  # NaN for a category

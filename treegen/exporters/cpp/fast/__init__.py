@@ -13,7 +13,7 @@ def core(model: Model) -> Core:
         code=render_template("fast/core.hpp.j2", **template_values(model, plan)),
         preamble=render_template("fast/preamble.hpp.j2"),
         epilogue=render_template("fast/epilogue.hpp.j2"),
-        remarks=(
+        comments=(
             f"Scoring takes at most {plan.stack_kib} KiB of stack when built with -O1 or more.",
         ),
     )

@@ -14,7 +14,7 @@ from treegen.ir import Condition, Cut, Feature, Member, Model, Test, Tree
 from treegen.ir.conditions import Compound, terms_of
 
 # A category's key: these two, then one for each of the feature's codes, in ascending order.
-UNSEEN_KEY, MISSING_KEY, FIRST_CATEGORY_KEY = 0, 1, 2
+MISSING_KEY, FIRST_CATEGORY_KEY = 1, 2  # 0 is for an unseen category
 NO_SET = -1
 # Past this many bits for each member, a search takes less room than a set of bits.
 _BITS_A_MEMBER = 256

@@ -11,7 +11,7 @@ from treegen.ir import Model
 from treegen.ir.floats import Floats
 from treegen.ir.tree import LEAF
 
-FAN = 16  # the cuts in one node of a search tree
+FANOUT = 16  # the cuts in one node of a search tree
 
 
 class Column(NamedTuple):
@@ -96,14 +96,16 @@ def _sharing_a_missing_key(
 
 
 def _search_tree(cuts: Floats) -> tuple[Floats, int]:
-    """The levels from the top. Entry i of node n is the largest cut in node FAN * n + 1 + i."""
-    levels = [_padded(cuts, (len(cuts) // FAN + 1) * FAN)]  # ends in inf, which nothing is above
+    """The levels from the top. Entry i of node n is the largest cut in node FANOUT * n + 1 + i."""
+    levels = [
+        _padded(cuts, (len(cuts) // FANOUT + 1) * FANOUT)
+    ]  # ends in inf, which nothing is above
     height = 1
-    while FAN**height < len(levels[0]):
+    while FANOUT**height < len(levels[0]):
         height += 1
     for level in range(height - 1, 0, -1):
-        levels.append(_padded(levels[-1][FAN - 1 :: FAN], FAN**level))
-    return np.concatenate(levels[::-1]), (FAN**height - 1) // (FAN - 1)
+        levels.append(_padded(levels[-1][FANOUT - 1 :: FANOUT], FANOUT**level))
+    return np.concatenate(levels[::-1]), (FANOUT**height - 1) // (FANOUT - 1)
 
 
 def _padded(cuts: Floats, size: int) -> Floats:

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from treegen.errors import TreegenError
 from treegen.exporters.cpp.fast.graph import NO_SET, Graph
 from treegen.exporters.cpp.fast.keys import Keys
-from treegen.ir import Tree, TreegenError
+from treegen.ir import Tree
 from treegen.ir.tree import LEAF
 
 LANES = 10  # rows in step; with their pointers they fill the registers of x86-64

@@ -1,0 +1,83 @@
+"""A model's types, constants and names, as C++."""
+
+from collections.abc import Iterable, Sequence
+
+from treegen.exporters.c_syntax import RESERVED, number_literal, string_literal
+from treegen.exporters.identifiers import make_identifiers
+from treegen.ir import Label, Model
+from treegen.ir.features import kind_of
+
+_LINE_WIDTH = 96
+
+# A namespace cannot share its name with anything global, and the standard headers bring in much
+# of C and POSIX. These are the names among them that a file might plausibly have.
+_GLOBALS = """
+    abort abs access acct acos alarm alloca asin assert atan atof atoi basename brk cbrt ceil chdir
+    clock clone close cos cosh crypt ctime daemon div drem dup erf exit exp exp2 fabs ffs finite
+    floor fma fmax fmin fmod fork free gamma getenv hypot index j0 j1 jn kill labs lgamma link log
+    log10 log2 logb main malloc modf nan nice open pause pipe posix pow printf puts raise rand
+    random read remainder remove rename revoke rewind rindex rint round scalb select signal
+    significand sin sinh size_t sleep sqrt std swab sync system tan tanh time timer_t timespec
+    timeval timezone timex tm trunc truncate uint ulong unlink ushort wait write y0 y1 yn daylight
+    environ
+    BUFSIZ DOMAIN EDOM EOF ERANGE FILE HUGE INFINITY NAN NDEBUG NULL OVERFLOW UNDERFLOW
+"""
+_MIXED_CASE_MACROS = ("L_ctermid", "L_cuserid", "L_tmpnam", "P_tmpdir")
+
+
+def number_type(model: Model) -> str:
+    return "float" if model.precision == "float32" else "double"
+
+
+def label_type(model: Model) -> str:
+    """What `predict` returns."""
+    if model.classes is None:
+        return "double" if model.n_outputs == 1 else "std::array<double, n_outputs>"
+    kind = kind_of(model.classes)
+    if kind == "integer":
+        return "int" if all(abs(int(each)) < 2**31 for each in model.classes) else "std::int64_t"
+    return "std::string" if kind == "text" else "bool"
+
+
+def constant_label_type(model: Model) -> str:
+    return "std::string_view" if kind_of(model.classes) == "text" else "Label"
+
+
+def label_literal(label: Label) -> str:
+    return string_literal(label) if isinstance(label, str) else str(label).lower()
+
+
+def listed_numbers(values: Iterable[float]) -> str:
+    return ", ".join(map(number_literal, values))
+
+
+def braced_numbers(values: Iterable[float]) -> str:
+    return "{" + listed_numbers(values) + "}"
+
+
+def braced(items: Sequence[str]) -> str:
+    """A list on one line, or if it is long, on as many as it needs."""
+    if sum(len(item) + 2 for item in items) <= _LINE_WIDTH // 2:
+        return "{" + ", ".join(items) + "}"
+    lines = [""]
+    for item in items:
+        if lines[-1] and len(lines[-1]) + len(item) + 2 > _LINE_WIDTH:
+            lines.append("")
+        lines[-1] += f" {item},"
+    return "{\n" + "".join(f"   {line}\n" for line in lines) + "}"
+
+
+def namespace_of(name: str) -> str:
+    (identifier,) = make_identifiers([name], fallback="model")
+    if identifier in RESERVED or identifier in _GLOBALS.split():
+        return f"{identifier}_model"
+    return "model" if identifier == "model_0" != name else identifier
+
+
+def inner_identifiers(
+    names: Iterable[str], *, fallback: str, reserved: Iterable[str] = ()
+) -> list[str]:
+    """Names in capitals are lowered, since any header may make a macro of one."""
+    lowered = [name.lower() if name.isupper() or name[:2] == "M_" else name for name in names]
+    taken = [*RESERVED, *_MIXED_CASE_MACROS, *reserved]
+    return make_identifiers(lowered, fallback=fallback, reserved=taken)

@@ -1,0 +1,13 @@
+"""The `.tree` file."""
+
+from treegen.exporters.target import Target, deferred
+
+TARGETS = (
+    Target(
+        ".tree",
+        deferred("text.file:render"),
+        deferred("text.file:run"),
+        forms={"text": {}},
+        omits_zeros=True,
+    ),
+)

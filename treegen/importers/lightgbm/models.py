@@ -1,0 +1,106 @@
+"""LightGBM's boosters, its scikit-learn wrappers and its text file."""
+
+from typing import Any
+
+from treegen.errors import TreegenError
+from treegen.importers.imported import (
+    Head,
+    Imported,
+    assemble,
+    classification,
+    not_fitted,
+    regression,
+)
+from treegen.importers.lightgbm.text import Block, ModelText, parse_model_text
+from treegen.importers.lightgbm.trees import read_trees
+from treegen.importers.self_check import Answers, as_frame
+from treegen.ir.floats import Floats
+from treegen.ir.links import Link
+from treegen.limits import MAX_OUTPUTS, check_limit
+
+_LINKS: dict[str, Link] = {
+    "binary": "sigmoid",
+    "cross_entropy": "sigmoid",
+    "cross_entropy_lambda": "softplus",
+    "custom": "identity",
+    "fair": "identity",
+    "gamma": "exp",
+    "huber": "identity",
+    "lambdarank": "identity",
+    "mape": "identity",
+    "multiclass": "softmax",
+    "multiclassova": "sigmoid",
+    "poisson": "exp",
+    "quantile": "identity",
+    "rank_xendcg": "identity",
+    "regression": "identity",
+    "regression_l1": "identity",
+    "tweedie": "exp",
+}
+_CLASSIFYING = ("binary", "multiclass", "multiclassova")
+
+
+def import_object(source: Any) -> Imported:
+    if hasattr(source, "model_to_string"):
+        return import_text(source.model_to_string())
+    if not source.__sklearn_is_fitted__():
+        raise not_fitted()
+    text = parse_model_text(source.booster_.model_to_string())
+    objective, n_scores, link, scale = _objective(text.header)
+    if not hasattr(source, "predict_proba"):
+        return _import(text, regression(n_scores, link, scale))
+    if objective == "custom":
+        raise TreegenError(
+            "a classifier with a custom objective has no probabilities: "
+            "convert its booster_ for the raw scores"
+        )
+    return _import(text, classification(source.classes_, n_scores, link, scale))
+
+
+def import_text(content: str) -> Imported:
+    text = parse_model_text(content)
+    objective, n_scores, link, scale = _objective(text.header)
+    if objective in _CLASSIFYING:
+        return _import(text, classification(range(max(n_scores, 2)), n_scores, link, scale))
+    return _import(text, regression(n_scores, link, scale))
+
+
+def _objective(header: Block) -> tuple[str, int, Link, float]:
+    """Its name, how many scores it has, its link and its scale."""
+    words = header.words("objective") if "objective" in header else []
+    name, *options = words or ["custom"]
+    if name not in _LINKS:
+        raise header.error("objective", f"{name!r} is not supported")
+    n_scores = header.count("num_tree_per_iteration")
+    check_limit(n_scores, MAX_OUTPUTS, "the number of classes or targets")
+    if n_scores == 0 or n_scores != header.count("num_class"):
+        raise header.error("num_tree_per_iteration", "must be positive, and equal to num_class")
+    link, scale = _LINKS[name], 1.0
+    for option in options:
+        key, _, value = option.partition(":")
+        if option == "sqrt" and link == "identity":
+            link = "signed_square"
+        elif key == "sigmoid" and link == "sigmoid":
+            try:
+                scale = float(value)
+            except ValueError:
+                raise header.error("objective", f"has {value!r} for a number") from None
+        elif option != f"num_class:{n_scores}":
+            raise header.error("objective", f"has the unexpected option {option!r}")
+    return name, n_scores, link, scale
+
+
+def _import(text: ModelText, head: Head) -> Imported:
+    features, named, trees = read_trees(text)
+    average = "average_output" in text.header
+    return assemble(features, trees, head, "float64", average=average, named_columns=named)
+
+
+def ask(source: Any, imported: Imported, rows: Floats) -> Answers:
+    frame = as_frame(imported, rows)
+    data = frame if imported.named_columns else frame.to_numpy()
+    leaves = source.predict(data, pred_leaf=True)
+    raw = source.predict(data, raw_score=True) / imported.model.divisor  # a forest gives its sum
+    if hasattr(source, "predict_proba"):
+        return Answers(rows, leaves, raw, source.predict_proba(data), source.predict(data))
+    return Answers(rows, leaves, raw, source.predict(data), None)

@@ -1,0 +1,65 @@
+"""The features of an XGBoost model, with the names of their categories where it saved them."""
+
+import warnings
+from collections import defaultdict
+from collections.abc import Iterable
+from itertools import pairwise
+
+from treegen.errors import TreegenError, TreegenWarning
+from treegen.importers.documents import Section
+from treegen.ir import Feature, Label
+from treegen.limits import MAX_FEATURES, check_limit
+
+
+def read_features(
+    learner: Section, forest: Section, sets: Iterable[tuple[int, list[int]]], version: list[int]
+) -> tuple[list[Feature], frozenset[int]]:
+    """The features, and those with category names. `sets` has each split's column and codes."""
+    count = learner.section("learner_model_param").count("num_feature")
+    check_limit(count, MAX_FEATURES, "the number of features")
+    names = learner.texts("feature_names") if "feature_names" in learner else []
+    if len(names) not in (0, count):
+        raise learner.error("feature_names", f"has {len(names)} names for {count} features")
+    types = learner.texts("feature_types") if "feature_types" in learner else []
+    codes = defaultdict(set, {column: {0} for column, kind in enumerate(types) if kind == "c"})
+    for column, members in sets:
+        codes[column].update(members)
+    named = _category_names(forest, version)
+    categories = {column: tuple(sorted(used)) for column, used in codes.items()} | named
+    features = [
+        Feature(name, categories.get(column))
+        for column, name in enumerate(names or (f"f{n}" for n in range(count)))
+    ]
+    # Named columns suggest a frame, whose categories the user will expect to pass as they are.
+    if names and not named and (coded := [each.name for each in features if each.categories]):
+        warnings.warn(
+            f"XGBoost did not save the category names of {', '.join(map(repr, coded))}: "
+            "give these columns as the codes that it trained on (pandas' .cat.codes)",
+            TreegenWarning,
+            stacklevel=2,
+        )
+    return features, frozenset(named)
+
+
+def _category_names(forest: Section, version: list[int]) -> dict[int, tuple[Label, ...]]:
+    """By column. XGBoost saves them from 3.1 on, for a model that was trained on a frame."""
+    entries = forest.section("cats").sections("enc") if "cats" in forest else []
+    names: dict[int, tuple[Label, ...]] = {}
+    for column, entry in enumerate(entries):
+        values = entry.integers("values")
+        if "offsets" not in entry:
+            names[column] = tuple(values.tolist())
+        elif len(offsets := entry.integers("offsets").tolist()) > 1:
+            if version < [3, 4] and ((values < 0) | (values > 127)).any():
+                raise TreegenError(
+                    f"the category names of column {column} are not ASCII, and XGBoost before 3.4 "
+                    "saves such names cut short: train with a later one, or with ASCII names"
+                )
+            if offsets != sorted(offsets) or (offsets[0], offsets[-1]) != (0, len(values)):
+                raise entry.error("offsets", "does not divide the values into names")
+            text = values.astype("u1").tobytes()  # they are signed bytes
+            try:
+                names[column] = tuple(text[start:end].decode() for start, end in pairwise(offsets))
+            except UnicodeDecodeError:
+                raise entry.error("values", "holds a name that is not UTF-8") from None
+    return names

@@ -1,1 +1,0 @@
-"""Builds a model's C++ with the local compiler and calls it from Python."""
