@@ -4,7 +4,7 @@ VENV ?= .venv
 BENCH_VENV ?= .venv-bench
 BIN := $(abspath $(VENV))/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test test-thorough lint bench
 
 demo: $(VENV)/base.stamp  ## Train the weather tree, export it and run every export
 	mkdir -p build/demo
@@ -14,7 +14,10 @@ demo: $(VENV)/base.stamp  ## Train the weather tree, export it and run every exp
 	cd build/demo && $(BIN)/treegen verify weather.tree weather.hpp weather.py weather.onnx
 
 test: $(VENV)/dev.stamp
-	$(BIN)/pytest -n auto --dist worksteal -q -rs
+	$(BIN)/pytest -n auto --dist worksteal -q -rs -m "not thorough"
+
+test-thorough: $(VENV)/dev.stamp  ## The tests that are slow, or need emulators, servers or a browser
+	$(BIN)/pytest -n auto --dist worksteal -q -rs -m thorough
 
 lint: $(VENV)/dev.stamp
 	$(BIN)/ruff check .

@@ -44,7 +44,7 @@ def write_model(path, n_trees):
         )
         for _ in range(n_trees)
     ]
-    treegen.export(replace(single, classes=None, base=(), trees=tuple(trees)), path)
+    treegen.export(replace(single, classes=None, trees=tuple(trees), sums=()), path)
 
 
 def measure(step, path):

@@ -38,6 +38,8 @@ def render_all(
     for path in paths:
         target = target_of(path)
         try:
+            if model.lets and not target.derives_columns:
+                raise TreegenError("this target cannot compute a `let`")
             if not target.omits_zeros:
                 _check_zeros(model)
             rendered[path] = target.render(model, **options_for(path, given))

@@ -13,7 +13,7 @@ from support.commands import run
 from support.grids import GRID, grid_model, pigeonhole
 from support.hazards import HAZARDS, X, regression, stump
 from support.texts import parse_model
-from treegen.ir import Cut, Feature, Leaves, Member, Tree
+from treegen.ir import Cut, Feature, Leaves, Member, Sum, Tree
 from treegen.ir.conditions import compare
 
 GRID_HEADER = """format 1
@@ -94,7 +94,7 @@ def test_a_search_past_its_budget_is_undecided():
 
 def test_a_long_list_is_cut_and_says_so():
     old = HAZARDS["deep_chain"]()
-    difference = treegen.diff(old, replace(old, base=(1.0,)), limit=3)
+    difference = treegen.diff(old, replace(old, sums=(Sum((1.0,)),)), limit=3)
     assert (len(difference.changes), difference.regions_found) == (3, 1501)
     assert "too many to list" in str(difference)
 

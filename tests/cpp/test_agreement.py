@@ -11,7 +11,7 @@ from support.agreement import assert_agrees
 from support.hazards import HAZARDS, chain, regression
 from support.random_models import random_model, random_rows
 from treegen.exporters.cpp.runner import run_all
-from treegen.ir import Cut, Feature, Leaves, Member, Model, Tree
+from treegen.ir import Cut, Feature, Leaves, Link, Member, Model, Tree
 
 STYLES = ["nodes", "branches"]
 
@@ -84,7 +84,7 @@ def test_random_models_under_sanitizers(
 def test_an_optimiser_cannot_fuse_the_scale_into_the_link(tmp_path, warnings_as_errors):
     scores = np.random.default_rng(0).random(40)
     tree = Tree.from_preorder(chain(Cut(0, float(n)) for n in range(39)), Leaves.of_scores(scores))
-    model = Model((Feature("x"),), ("y",), (0, 1), (tree,), scale=0.7, cutoff=0.5)
+    model = Model((Feature("x"),), ("y",), (0, 1), (tree,), output=Link(scale=0.7, cutoff=0.5))
     flags = [*warnings_as_errors, "-O3", "-march=native", "-ffp-contract=fast"]
     check({"scaled.hpp": model}, tmp_path, "nodes", "g++", flags)
 

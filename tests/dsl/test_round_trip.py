@@ -11,7 +11,7 @@ from support.texts import FORMAT_1, parse_model
 from treegen.dsl.reader import read_model
 from treegen.dsl.statements import ENSEMBLE_WORDS, HEADER_WORDS
 from treegen.exporters.text.file import render
-from treegen.ir import Cut, Feature, Leaves, Member, Model, Tree
+from treegen.ir import Cut, Feature, Leaves, Member, Model, Sum, Tree
 from treegen.ir.conditions import NumberOperator, combine, compare
 from treegen.lower.notation import RESERVED_WORDS
 
@@ -54,7 +54,7 @@ def test_any_word_can_name_a_feature_and_a_target(word):
     condition = combine("and", [Cut(0, 1.0), Cut(0, 0.0, negated=True)])
     both = Tree.from_preorder([condition, None, None], Leaves.of_scores([[1, 2], [3, 4]], [5, 6]))
     one = Tree.from_preorder([None], Leaves.of_scores([1]))
-    assert_round_trips(Model((Feature(word),), (word, "z"), None, (both, one), base=(1, 2)))
+    assert_round_trips(Model((Feature(word),), (word, "z"), None, (both, one), sums=(Sum((1, 2)),)))
 
 
 @given(

@@ -3,7 +3,7 @@
 import numpy as np
 
 from support.hazards import chain
-from treegen.ir import Cut, Feature, Leaves, Member, Model, Tree
+from treegen.ir import Cut, Feature, Leaves, Link, Member, Model, Sum, Tree
 
 
 def close_votes():
@@ -18,7 +18,9 @@ def close_votes():
         for each in nodes * 2
     )
     features = tuple(Feature(f"x{n}") for n in range(7))
-    return Model(features, ("y",), ("a", "b", "c"), trees, "float32", average=True)
+    return Model(
+        features, ("y",), ("a", "b", "c"), trees, "float32", sums=(Sum((0, 0, 0), average=True),)
+    )
 
 
 def boosted():
@@ -32,4 +34,6 @@ def boosted():
         return Tree.from_preorder(nodes, Leaves.of_scores(rng.normal(size=6) / 4), number % 3)
 
     trees = tuple(map(tree, range(15)))
-    return Model(features, ("y",), (3, -1, 2), trees, base=(0.1, 0.2, -0.3), link="softmax")
+    return Model(
+        features, ("y",), (3, -1, 2), trees, sums=(Sum((0.1, 0.2, -0.3)),), output=Link("softmax")
+    )

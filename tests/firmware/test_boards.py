@@ -144,7 +144,7 @@ def test_labels_that_take_no_floating_point(make, flags, options, tmp_path):
 def huge_scores():
     model = HAZARDS["wide_threshold"]()
     tree = replace(model.trees[0], leaves=Leaves.of_scores([1e300, 0]))
-    return replace(model, classes=None, base=(), trees=(tree,))
+    return replace(model, classes=None, trees=(tree,), sums=())
 
 
 @pytest.mark.parametrize(

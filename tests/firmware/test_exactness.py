@@ -20,7 +20,7 @@ from treegen.exporters.c99.changes import header_answers
 from treegen.exporters.c99.inputs import INPUT_TYPES
 from treegen.exporters.c99.plan import choose_scoring
 from treegen.exporters.c99.runner import run
-from treegen.ir import Cut, Feature, Leaves, Member, Model, Tree
+from treegen.ir import Cut, Feature, Leaves, Link, Member, Model, Tree
 from treegen.toolchain import DidNotRun
 
 TRAPS = "-fsanitize=undefined -fsanitize-undefined-trap-on-error"
@@ -96,7 +96,7 @@ def test_integers_are_not_trusted_with_a_tie_that_they_would_break(check):
         Tree.from_preorder([Cut(0, 0.0), None, None], Leaves.of_scores([amount, 0]))
         for amount in (0.1, 0.2, -0.3)
     )
-    model = Model(X, ("y",), (0, 1), trees, link="sigmoid", cutoff=0.0)
+    model = Model(X, ("y",), (0, 1), trees, output=Link("sigmoid", cutoff=0.0))
     assert check(model, [[0], [1]])[0].labels == [1, 0]
 
 

@@ -11,7 +11,7 @@ import pytest
 from support.hazards import HAZARDS, X, regression, stump
 from support.random_models import random_model, random_rows
 from treegen.errors import TreegenError
-from treegen.ir import Cut, Feature, Leaves, Member, Model, Tree, evaluate
+from treegen.ir import Cut, Feature, Leaves, Link, Member, Model, Sum, Tree, evaluate
 from treegen.ir.conditions import combine, compare, is_missing
 from treegen.ir.floats import format_number, next_above, round_down, round_nearest, widen
 from treegen.lower.multiway import branches, node_weights
@@ -74,7 +74,7 @@ def test_a_forest_averages_shares_and_a_tie_goes_to_the_first_class():
 )
 def test_base_scale_and_link(link, expected):
     tree = Tree.from_preorder([None], Leaves.of_scores([-1.0]))
-    model = Model(X, ("y",), None, (tree, tree), base=(0.5,), scale=2.0, link=link)
+    model = Model(X, ("y",), None, (tree, tree), sums=(Sum((0.5,)),), output=Link(link, scale=2.0))
     assert model.predict_raw([[0]]).tolist() == [[-1.5]]
     assert model.predict([[0]])[0] == pytest.approx(expected, rel=1e-15)
 
@@ -151,7 +151,7 @@ def test_models_pickle(name):
         (lambda: stump(Cut(0, 0.0), features=X * 2), "appears 2 times"),
         (lambda: stump(Cut(0, 0.0), ("a", 1)), "all must be text"),
         (lambda: stump(Cut(0, 0.0), ("a", "")), "empty string"),
-        (lambda: replace(stump(Cut(0, 0.0)), link="probit"), "unknown link"),
+        (lambda: replace(stump(Cut(0, 0.0)), output=Link("probit")), "unknown link"),
         (lambda: Tree.from_preorder([Cut(0, 0.0), None], Leaves.of_scores([1])), "binary tree"),
         (lambda: Leaves.of_scores([INF]), "infinite"),
         (lambda: regression([Cut(0, 0.0)] * 4001 + [None] * 4002), "limit of 4,000"),

@@ -14,8 +14,8 @@ from support.hazards import HAZARDS, chain, regression, stump, weather
 from support.random_models import random_model, random_rows
 from treegen.exporters.onnx.graph import render
 from treegen.exporters.onnx.runner import run
-from treegen.ir import Cut, Feature, Leaves, Member, Model, Tree
-from treegen.ir.links import LINKS
+from treegen.ir import Cut, Feature, Leaves, Link, Member, Model, Sum, Tree
+from treegen.ir.output import LINK_NAMES
 from treegen.toolchain import DidNotRun
 
 both_opsets = pytest.mark.parametrize("opset", [3, 5])
@@ -107,17 +107,17 @@ def test_scores_add_in_order_across_blocks_and_widths(opset, tmp_path):
         first_score = rng.integers(4 - width)
         nodes = [Cut(0, rng.normal()), None, None]
         trees.append(Tree.from_preorder(nodes, Leaves.of_scores(scores), first_score))
-    model = Model((Feature("x"),), ("a", "b", "c"), None, tuple(trees), base=(0.1, 0, -3))
+    model = Model((Feature("x"),), ("a", "b", "c"), None, tuple(trees), sums=(Sum((0.1, 0, -3)),))
     check(model, tmp_path, onnx_opset=opset)
     assert treegen.load(tmp_path / "m.onnx") == model
 
 
-@pytest.mark.parametrize("link", LINKS)
+@pytest.mark.parametrize("link", LINK_NAMES)
 def test_links_far_from_zero_and_a_scale_next_to_one(link, tmp_path):
     scores = [-1e4, -745, -709, -40, -1e-9, 0, 1, 40, 709.5, 710, 1e4]
     nodes = chain(Cut(0, float(n)) for n in range(len(scores) - 1))
     trees = (Tree.from_preorder(nodes, Leaves.of_scores(scores)),)
-    model = Model((Feature("x"),), ("y",), None, trees, link=link, scale=1 + 1e-9)
+    model = Model((Feature("x"),), ("y",), None, trees, output=Link(link, scale=1 + 1e-09))
     check(model, tmp_path)
     assert treegen.load(tmp_path / "m.onnx") == model
 

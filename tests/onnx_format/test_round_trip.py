@@ -13,7 +13,7 @@ from treegen.exporters.onnx.bounds import float32_bounds
 from treegen.exporters.onnx.graph import build_model
 from treegen.exporters.onnx.runner import run
 from treegen.importers.onnx import import_onnx
-from treegen.ir import Cut, Leaves, Model, Tree
+from treegen.ir import Cut, Leaves, Model, Sum, Tree
 from treegen.toolchain import DidNotRun
 
 both_opsets = pytest.mark.parametrize("opset", [3, 5])
@@ -23,7 +23,7 @@ def round_trip(model, **options):
     back = import_onnx(build_model(model, name="m", **options).SerializeToString())
     assert repr((back.features, back.classes)) == repr((model.features, model.classes))
     assert (back.targets, back.precision) == (model.targets, model.precision)
-    assert (back.link, back.scale, back.cutoff) == (model.link, model.scale, model.cutoff)
+    assert back.output == model.output
     rows = random_rows(model, 150)
     assert np.array_equal(back.apply(rows), model.apply(rows))
     return np.abs(back.predict_raw(rows) - model.predict_raw(rows)).max()
@@ -54,7 +54,7 @@ def test_a_large_float32_form_is_split_among_operators(opset, tmp_path):
     tree = Tree.from_preorder(
         chain(Cut(0, float(n)) for n in range(900)), Leaves.of_scores(range(901))
     )
-    model = Model(X, ("y",), None, (tree,) * 9, base=(0.5,))
+    model = Model(X, ("y",), None, (tree,) * 9, sums=(Sum((0.5,)),))
     treegen.export(model, tmp_path / "m.onnx", scores="float32", onnx_opset=opset)
     assert "Sum" in [node.op_type for node in onnx.load(tmp_path / "m.onnx").graph.node]
     assert_agrees(model, run(model, tmp_path / "m.onnx", random_rows(model)))

@@ -19,7 +19,7 @@ from support.hazards import HAZARDS, chain, regression, stump
 from support.needs import absent
 from support.random_models import random_model, random_rows
 from treegen.exporters.python.runner import run
-from treegen.ir import Cut, Feature, Leaves, Member, Model, Tree
+from treegen.ir import Cut, Feature, Leaves, Link, Member, Model, Tree
 from treegen.ir.conditions import combine, compare
 from treegen.limits import MAX_CONDITION_DEPTH, MAX_NESTING
 from treegen.toolchain import DidNotRun
@@ -155,7 +155,7 @@ def test_a_row_of_the_wrong_shape_is_refused(tmp_path, row, message):
 @pytest.mark.parametrize("link", ["exp", "sigmoid", "softplus"])
 def test_a_link_does_not_overflow(tmp_path, link):
     tree = Tree.from_preorder([Cut(0, 0.0), None, None], Leaves.of_scores([-1000, 1000]))
-    check(Model((Feature("x"),), ("y",), None, (tree,), link=link), tmp_path)
+    check(Model((Feature("x"),), ("y",), None, (tree,), output=Link(link)), tmp_path)
 
 
 def test_the_runner_runs_the_file_as_edited_and_leaves_nothing_beside_it(tmp_path):

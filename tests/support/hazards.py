@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from treegen.ir import Cut, Feature, Leaves, Member, Model, Tree
+from treegen.ir import Cut, Feature, Leaves, Link, Member, Model, Sum, Tree
 from treegen.ir.conditions import combine, compare
 
 X = (Feature("x"),)
@@ -96,13 +96,15 @@ def _soft_votes():
     """Two of three trees prefer class 1, but the mean prefers class 0."""
     shares = ([2, 3], [2, 3], [5, 0])
     trees = tuple(Tree.from_preorder([None], Leaves.of_class_weights([each])) for each in shares)
-    return Model(X, ("y",), (0, 1), trees, average=True)
+    return Model(X, ("y",), (0, 1), trees, sums=(Sum((0, 0), average=True),))
 
 
 def _score_at_cutoff():
     """The first leaf lands on the cutoff, which is still the first class."""
     tree = Tree.from_preorder([Cut(0, 0.0), None, None], Leaves.of_scores([0.25, 0.5]))
-    return Model(X, ("y",), ("no", "yes"), (tree,), base=(0.25,), link="sigmoid", cutoff=0.5)
+    return Model(
+        X, ("y",), ("no", "yes"), (tree,), sums=(Sum((0.25,)),), output=Link("sigmoid", cutoff=0.5)
+    )
 
 
 def _one_leaf(leaves, classes, **rules):
@@ -116,7 +118,7 @@ HAZARDS = {
     "one_leaf": lambda: _one_leaf(votes([1], 2), ("no", "yes")),
     "one_class": lambda: _one_leaf(votes([0], 1), ("only",)),
     "positive_logit": lambda: _one_leaf(
-        Leaves.of_scores([0.5]), (0, 1), link="sigmoid", cutoff=0.0
+        Leaves.of_scores([0.5]), (0, 1), output=Link("sigmoid", cutoff=0.0)
     ),
     "score_at_cutoff": _score_at_cutoff,
     "integer_labels": lambda: stump(Cut(0, 0.5), (-1, 7)),

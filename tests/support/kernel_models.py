@@ -6,7 +6,7 @@ import numpy as np
 
 from support.hazards import chain, regression
 from support.random_models import random_rows
-from treegen.ir import Cut, Feature, Leaves, Member, Model, Tree
+from treegen.ir import Cut, Feature, Leaves, Link, Member, Model, Sum, Tree
 from treegen.ir.conditions import combine
 from treegen.ir.floats import round_nearest
 
@@ -54,7 +54,14 @@ def small_trees():
     trees = [
         random_tree(rng, size, test, first_score=1 + n % 7 // 5) for n, size in enumerate(sizes)
     ]
-    return Model(NUMBERS, ("y",), ("a", "b", "c"), tuple(trees), base=(1, 2, 3), link="softmax")
+    return Model(
+        NUMBERS,
+        ("y",),
+        ("a", "b", "c"),
+        tuple(trees),
+        sums=(Sum((1, 2, 3)),),
+        output=Link("softmax"),
+    )
 
 
 def small_trees_with_sets():
@@ -64,7 +71,7 @@ def small_trees_with_sets():
     short, every = (random_tests(rng, some, "float32", 40) for some in (features[:-1], features))
     sizes = [1, *rng.integers(2, 12, 69)]
     trees = tuple(random_tree(rng, size, every if size < 4 else short) for size in sizes)
-    return Model(features, ("y",), None, trees, "float32", average=True)
+    return Model(features, ("y",), None, trees, "float32", sums=(Sum((0,), average=True),))
 
 
 def mixed_trees():

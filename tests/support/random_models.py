@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from treegen.ir import Cut, Feature, Leaves, Member, Model, Tree
+from treegen.ir import Cut, Feature, Leaves, Link, Member, Model, Sum, Tree
 from treegen.ir.conditions import combine, is_missing, tests_in
 from treegen.ir.floats import next_above, next_below, round_nearest, widen
 
@@ -60,7 +60,9 @@ def random_model(seed, *, n_trees=None, max_leaves=12, numbers_only=None, precis
             weights = rng.integers(1, 50, count) if rng.random() < 0.5 else None
             leaves = Leaves.of_scores(round_nearest(values, precision), weights)
         trees.append(Tree.from_preorder(nodes, leaves, number % n_scores if one_score_each else 0))
-    return Model(features, targets, classes, tuple(trees), precision, **rules)
+    sums = (Sum(rules.get("base", (0,) * n_scores), rules.get("average", False)),)
+    output = Link(rules.get("link", "identity"), rules.get("scale", 1.0), rules.get("cutoff"))
+    return Model(features, targets, classes, tuple(trees), precision, sums, output)
 
 
 def _pick(rng, choices):

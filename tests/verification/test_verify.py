@@ -10,7 +10,7 @@ from support.commands import run
 from support.hazards import HAZARDS
 from support.needs import tool
 from treegen.exporters.python import runner as run_python
-from treegen.ir import Cut, Feature, Leaves, Member, Model, Tree
+from treegen.ir import Cut, Feature, Leaves, Link, Member, Model, Tree
 from treegen.ir.floats import next_above, round_nearest
 
 TARGETS = {
@@ -140,7 +140,7 @@ def test_a_simplified_export_is_verified_and_is_the_same_function(tmp_path, monk
 def test_a_slip_of_a_billionth_is_caught(slip, tmp_path):
     def model(leaf=0.5, scale=1.0):
         tree = Tree.from_preorder([Cut(0, 0.0), None, None], Leaves.of_scores([leaf, 2]))
-        return Model((Feature("x"),), ("y",), None, (tree,), link="sigmoid", scale=scale)
+        return Model((Feature("x"),), ("y",), None, (tree,), output=Link("sigmoid", scale=scale))
 
     wrong = model(leaf=0.5 + 1e-9) if slip == "leaf" else model(scale=1 + 1e-9)
     treegen.export(wrong, tmp_path / "m.py")

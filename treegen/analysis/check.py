@@ -8,7 +8,7 @@ import numpy as np
 from treegen.dsl.problems import InvalidText, Place, Problem, located
 from treegen.dsl.reader import Document
 from treegen.files import PathLike
-from treegen.ir import Compound, Condition, Model, Tree
+from treegen.ir import Compound, Condition, Link, Model, Tree
 from treegen.ir.conditions import terms_of
 from treegen.ir.floats import Ints
 from treegen.loading import model_and_document
@@ -67,8 +67,8 @@ class _Inspection:
     def __init__(self, model: Model, reached: Ints | None) -> None:
         self._model = model
         self._reached = reached
-        self._search = Search(model.features)
-        self._part_search = Search(model.features)  # so that details never use up the main budget
+        self._search = Search(model.columns)
+        self._part_search = Search(model.columns)  # so that details never use up the main budget
 
     def findings(self) -> Iterator[_Finding]:
         model = self._model
@@ -77,7 +77,7 @@ class _Inspection:
             message = f"{name} is unused: no test reads it. Remove it if callers need not pass it"
             yield _Finding(message, None, feature)
         voters = [n for n, tree in enumerate(model.trees) if tree.leaves.class_weights is not None]
-        if len(voters) > 1 and not model.average and model.link == "identity" and model.scale == 1:
+        if len(voters) > 1 and not model.is_average and model.output == Link():
             message = "the trees' probabilities are added, so they pass 1: add `combine mean` above"
             yield _Finding(message, voters[1], 0)
         for number, tree in enumerate(model.trees):

@@ -97,7 +97,7 @@ def _leaf_answers(model: Model) -> list[Answer]:
 
 def _compare_trees(old: Model, new: Model, limit: int, rows: Floats | None) -> Difference:
     old_answers, new_answers = answers = _leaf_answers(old), _leaf_answers(new)
-    search = Search(old.features)
+    search = Search(old.columns)
     clashes, is_complete = overlay(search, (old.trees[0], new.trees[0]), answers)
     if not clashes:
         return Difference("equivalent" if is_complete else "undecided", complete=is_complete)
@@ -107,7 +107,7 @@ def _compare_trees(old: Model, new: Model, limit: int, rows: Floats | None) -> D
         return old_answers[clash.old_leaf].label == new_answers[clash.new_leaf].label
 
     def change_of(clash: Clash) -> Change:
-        condition = describe(old.features, clash.region)
+        condition = describe(old.columns, clash.region)
         count = None if compared is None else len(compared)
         if compared is not None and condition is not None:
             count = int(evaluate.holds(old, condition, compared).sum())
@@ -131,9 +131,9 @@ def _compare_trees(old: Model, new: Model, limit: int, rows: Floats | None) -> D
 
 def _compare_ensembles(old: Model, new: Model) -> Difference:
     """Equivalent if they are so tree by tree; different if a row shows it; otherwise undecided."""
-    search = Search(old.features)
+    search = Search(old.columns)
     edited = [pair for pair in zip_longest(old.trees, new.trees) if not _alike(search, *pair)]
-    rules = ("classes", "base", "divisor", "scale", "link", "cutoff")
+    rules = ("classes", "lets", "base", "divisors", "output")
     if not edited and all(getattr(old, rule) == getattr(new, rule) for rule in rules):
         return Difference("equivalent")
     suspects = [tree for pair in edited for tree in pair if tree is not None] or [old.trees[0]]

@@ -132,7 +132,7 @@ def _route(
     while (false_child := int(tree.false_child[node])) != node:
         condition = tree.condition(node)
         holds = bool(leaf < tree.leaf_number[false_child])
-        names = (model.features[test.feature].name for test in tests_in(condition))
+        names = (model.columns[test.feature].name for test in tests_in(condition))
         values = {name: cells[name] for name in names}
         steps.append(Step(condition_text(model, condition), holds, values, line_of(node)))
         node = node + 1 if holds else false_child

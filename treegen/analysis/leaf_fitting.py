@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treegen.errors import TreegenError
-from treegen.ir import Leaves, Model, Tree
+from treegen.ir import Leaves, Link, Model, Tree
 from treegen.ir.floats import Bools, Floats, Ints
 from treegen.lower.multiway import fallback_leaves
 from treegen.lower.notation import label_text, name_text
@@ -22,10 +22,9 @@ class Fit(NamedTuple):
 def check_fittable(model: Model) -> None:
     """A leaf must be an answer of its own: a mean, or class weights."""
     obstacles = {
-        "adds up its trees, as boosting does": len(model.trees) > 1 and not model.average,
-        f"has the link {model.link}": model.link != "identity",
+        "adds up its trees, as boosting does": len(model.trees) > 1 and not model.is_average,
+        "has a link, a scale, a cutoff or a formula": model.output != Link(),
         "has a base": any(model.base),
-        "has a scale": model.scale != 1,
         "holds scores, not class weights": model.classes is not None
         and any(tree.leaves.class_weights is None for tree in model.trees),
     }

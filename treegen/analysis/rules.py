@@ -35,7 +35,7 @@ def rules(model: Model | PathLike) -> list[Rule]:
     Every input, missing and unseen values included, meets exactly one rule of each tree.
     """
     model = as_model(model)
-    search = Search(model.features)
+    search = Search(model.columns)
     return [rule for number in range(len(model.trees)) for rule in rules_of(model, number, search)]
 
 
@@ -45,7 +45,7 @@ def rules_of(model: Model, number: int, search: Search) -> Iterator[Rule]:
     is_leaf = tree.is_leaf
     for visit in search.walk(tree):
         if is_leaf[visit.node]:
-            condition = describe(model.features, visit.region)
+            condition = describe(model.columns, visit.region)
             text = "always" if condition is None else condition_text(model, condition)
             conditions[tree.leaf_number[visit.node]] = text
     columns = (

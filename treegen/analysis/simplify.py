@@ -15,7 +15,7 @@ def simplify(model: Model) -> Model:
 
     Leaves are numbered afresh. What the search leaves undecided stays.
     """
-    search = Search(model.features)
+    search = Search(model.columns)
     trees = (_without_equal_sides(_without_dead_branches(tree, search)) for tree in model.trees)
     return replace(model, trees=tuple(trees))
 

@@ -39,7 +39,7 @@ def command(model_path: Path, rules: bool, max_depth: int | None, tree: int | No
         click.echo(headline(model))
         if count > 1:
             click.echo(combination(model))
-    search = Search(model.features)
+    search = Search(model.columns)
     for number in range(count) if tree is None else [tree]:
         if count > 1:
             click.echo(f"\n{tree_title(model, number)}")

@@ -10,14 +10,14 @@ from treegen.dsl.syntax import Declaration, Setting
 from treegen.dsl.values import Choices, finite_at, label_at, name_at
 from treegen.dsl.writer import output_texts
 from treegen.errors import TreegenError
-from treegen.ir import Feature, Label, Leaves, Model, Tree
+from treegen.ir import Feature, Label, Leaves, Link, Model, Sum, Tree
 from treegen.ir.floats import Precision
-from treegen.ir.links import LINKS
+from treegen.ir.output import LINK_NAMES, LinkName
 from treegen.ir.validation import check_feature, check_labels
 from treegen.limits import MAX_FEATURES, MAX_OUTPUTS, check_limit
 from treegen.lower.notation import name_text
 
-_WORDS = {"precision": get_args(Precision), "combine": ("sum", "mean"), "link": tuple(LINKS)}
+_WORDS = {"precision": get_args(Precision), "combine": ("sum", "mean"), "link": LINK_NAMES}
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,21 @@ class Outputs:
     @property
     def n_scores(self) -> int:
         return 1 if self.has_cutoff else len(self.classes or self.targets)
+
+
+def combination(
+    outputs: Outputs,
+    *,
+    precision: Precision = "float64",
+    base: tuple[float, ...] = (),
+    average: bool = False,
+    link: LinkName = "identity",
+    scale: float = 1.0,
+    cutoff: float | None = None,
+) -> dict[str, Any]:
+    """The settings as Model's keywords."""
+    sums = (Sum(base or (0.0,) * outputs.n_scores, average),)
+    return {"precision": precision, "sums": sums, "output": Link(link, scale, cutoff)}
 
 
 @dataclass
@@ -48,7 +63,7 @@ class Header:
         self._declared = {"feature": _Declared(), "target": _Declared()}
         self._unreadable: set[str] = set()
         self.settings: dict[str, Statement] = {}
-        self.rules: dict[str, Any] = {}  # as Model's keywords
+        self.rules: dict[str, Any] = {}  # as the keywords of `combination`
 
     @property
     def features(self) -> dict[str, Feature | None]:
@@ -170,7 +185,13 @@ class Header:
         """Try the rule on a model of one leaf, so that the IR's objection gets this line."""
         tree = Tree.from_preorder([None], Leaves.of_scores([[0.0] * outputs.n_scores]))
         try:
-            Model((Feature("x"),), outputs.targets, outputs.classes, (tree,), **self.rules, **rule)
+            Model(
+                (Feature("x"),),
+                outputs.targets,
+                outputs.classes,
+                (tree,),
+                **combination(outputs, **self.rules, **rule),
+            )
         except TreegenError as error:
             self._errors.add(statement.place(0, len(statement.tokens) - 1), str(error))
             return False

@@ -7,7 +7,7 @@ from itertools import chain
 
 from treegen.dsl.conditions import ConditionReader
 from treegen.dsl.grammar import kind_of
-from treegen.dsl.header import Header, Outputs
+from treegen.dsl.header import Header, Outputs, combination
 from treegen.dsl.hints import diagnose, intended_keyword
 from treegen.dsl.problems import Errors, Place
 from treegen.dsl.source import Source
@@ -50,7 +50,13 @@ def read_document(source: Source) -> Document:
     trees = tuple(readers.popleft().tree() for _ in node_lines)  # each frees its reader's memory
     features = tuple(filter(None, header.features.values()))
     try:
-        model = Model(features, outputs.targets, outputs.classes, trees, **header.rules)
+        model = Model(
+            features,
+            outputs.targets,
+            outputs.classes,
+            trees,
+            **combination(outputs, **header.rules),
+        )
     except TreegenError as error:  # only a fault of the trees taken together is left
         errors.stop(Place(header.settings.get("combine", first[1]).line), str(error))
     return Document(model, source, header.feature_lines, node_lines)

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from treegen.dsl.syntax import FORMAT, INDENT
 from treegen.ir import Label, Leaves, Model, Tree
 from treegen.ir.floats import format_number
+from treegen.ir.output import link_of
 from treegen.limits import MAX_MODEL_FILE_BYTES, MAX_STATEMENT_CHARACTERS, check_limit
 from treegen.lower.notation import condition_text, label_text, name_text
 from treegen.lower.statements import outline
@@ -44,20 +45,23 @@ def _declaration(keyword: str, name: str, labels: Sequence[Label] | None) -> str
 
 
 def _ensemble_rules(model: Model, outputs: Sequence[str]) -> Iterator[str]:
-    if model.average or len(model.trees) > 1:
-        yield f"combine {'mean' if model.average else 'sum'}"
+    if model.is_average or len(model.trees) > 1:
+        yield f"combine {'mean' if model.is_average else 'sum'}"
     if any(model.base):
         yield f"base {_scores(outputs, model.base)}"
-    if model.scale != 1:
-        yield f"scale {format_number(model.scale)}"
-    if model.link != "identity":
-        yield f"link {model.link}"
-    if model.cutoff is not None:
-        yield f"cutoff {format_number(model.cutoff)}"
+    link = link_of(model.output)
+    if link.scale != 1:
+        yield f"scale {format_number(link.scale)}"
+    if link.name != "identity":
+        yield f"link {link.name}"
+    if link.cutoff is not None:
+        yield f"cutoff {format_number(link.cutoff)}"
 
 
 def _tree_lines(model: Model, tree: Tree, outputs: Sequence[str]) -> Iterator[str]:
-    has_a_choice = model.cutoff is None and (model.classes is not None or model.n_scores > 1)
+    has_a_choice = link_of(model.output).cutoff is None and (
+        model.classes is not None or model.n_scores > 1
+    )
     adds_to_one = tree.leaves.width == 1 and tree.leaves.class_weights is None
     yield f"tree for {outputs[tree.first_score]}:" if has_a_choice and adds_to_one else "tree:"
     leaves = leaf_texts(tree.leaves, outputs)

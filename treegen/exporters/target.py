@@ -40,6 +40,7 @@ class Target:
     # What `verify` exports when it is given no files: the options of each form, by its name.
     forms: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     omits_zeros: bool = False  # true if a leaf's scores of 0 take no room in the file
+    derives_columns: bool = False  # true if it computes a model's lets
     # What the file would change on the user's rows: of the model and the rows, and the options.
     notes_on_rows: Callable[..., list[str]] | None = None
 

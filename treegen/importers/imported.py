@@ -1,22 +1,22 @@
 """What an importer hands back, and how a source's trees and outputs become a model."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from treegen.errors import TreegenError
-from treegen.ir import Condition, Feature, Label, Leaves, Model, Tree
+from treegen.ir import Condition, Feature, Label, Leaves, Link, Model, Sum, Tree
 from treegen.ir.floats import Bools, Floats, Precision
-from treegen.ir.links import Link
+from treegen.ir.output import LinkName, scores_for
 from treegen.ir.tree import preorder
 
 Indices = NDArray[np.int64]
 
 # The raw score at which each link gives one half.
-_EVEN_ODDS: dict[Link, float] = {"identity": 0.5, "sigmoid": 0.0, "step": 0.0}
+_EVEN_ODDS: dict[LinkName, float] = {"identity": 0.5, "sigmoid": 0.0, "step": 0.0}
 
 
 class SourceTree(NamedTuple):
@@ -36,30 +36,31 @@ class Head(NamedTuple):
 
     targets: tuple[str, ...]
     classes: tuple[Label, ...] | None
-    link: Link
-    scale: float
-    cutoff: float | None
+    output: Link
+
+    def with_cutoff(self, cutoff: float) -> "Head":
+        return self._replace(output=replace(self.output, cutoff=cutoff))
 
 
-def regression(n_scores: int, link: Link = "identity", scale: float = 1.0) -> Head:
+def regression(n_scores: int, link: LinkName = "identity", scale: float = 1.0) -> Head:
     targets = ("value",) if n_scores == 1 else tuple(f"value_{n}" for n in range(n_scores))
-    return Head(targets, None, link, scale, None)
+    return Head(targets, None, Link(link, scale))
 
 
 def classification(
-    classes: Iterable[Any], n_scores: int, link: Link = "identity", scale: float = 1.0
+    classes: Iterable[Any], n_scores: int, link: LinkName = "identity", scale: float = 1.0
 ) -> Head:
     """With one score for two classes, the second wins when its probability is above one half."""
     labels = as_labels(classes, "the classes")
     if len(labels) == 1 and link != "identity":
         raise TreegenError("a boosted classifier that saw only one class is not supported")
     if len(labels) == n_scores:
-        return Head(("label",), labels, link, scale, None)
+        return Head(("label",), labels, Link(link, scale))
     if (len(labels), n_scores) != (2, 1):
         raise TreegenError(f"the model has {len(labels)} classes but {n_scores} score(s)")
     if link not in _EVEN_ODDS:
         raise TreegenError(f"a classifier whose objective has the {link} link is not supported")
-    return Head(("label",), labels, link, scale, _EVEN_ODDS[link])
+    return Head(("label",), labels, Link(link, scale, _EVEN_ODDS[link]))
 
 
 def not_fitted() -> TreegenError:
@@ -123,12 +124,12 @@ def assemble(
     average: bool = False,
     named_columns: Iterable[int] = (),
 ) -> Imported:
+    width = scores_for(head.output, len(head.classes or head.targets))
     model = Model(
         features=tuple(features),
         trees=tuple(each.tree for each in trees),
         precision=precision,
-        base=tuple(base),
-        average=average,
+        sums=(Sum(tuple(base) or (0.0,) * width, average),),
         **head._asdict(),
     )
     return Imported(model, tuple(each.leaf_ids for each in trees), frozenset(named_columns))

@@ -11,6 +11,7 @@ from treegen.errors import TreegenError
 from treegen.importers.imported import Imported
 from treegen.ir import Feature, Label, Model, evaluate
 from treegen.ir.floats import Bools, Floats, Ints
+from treegen.ir.output import link_of
 from treegen.search.edge_rows import edge_rows
 
 if TYPE_CHECKING:
@@ -112,7 +113,7 @@ def _check_raw_scores(model: Model, reached: Ints, answers: Answers) -> Floats:
     for number, tree in enumerate(model.trees):
         magnitude[:, tree.score_columns] += np.abs(tree.leaves.scores[reached[:, number]])
         additions[tree.score_columns] += 1
-    allowed = np.finfo(answers.raw.dtype).eps * additions * magnitude / model.divisor
+    allowed = np.finfo(answers.raw.dtype).eps * additions * magnitude / model.divisors
     _require(np.abs(ours - theirs) <= allowed, "raw scores", ours, theirs, answers.rows)
     return theirs
 
@@ -121,7 +122,7 @@ def _check_outputs(
     model: Model, raw: Floats, outputs: NDArray[Any], rows: Floats, tolerance: float
 ) -> None:
     ours = evaluate.outputs(model, raw)
-    if model.cutoff is not None and outputs.size == len(rows):
+    if model.n_scores < model.n_outputs and outputs.size == len(rows):
         ours = ours[:, 1:]  # a booster gives only the second class's probability
     theirs = _shaped_like(ours, outputs, "outputs")
     with np.errstate(over="ignore"):
@@ -135,10 +136,11 @@ def _check_labels(
     ours = evaluate.predictions(model, raw)[:, None]
     theirs = _shaped_like(ours, labels, "labels")
     # A library that goes by its probabilities sees a tie where the link rounds a lead away.
-    scores = raw if model.cutoff is None else np.c_[np.full(len(raw), model.cutoff), raw]
+    scores = model.output.ranks_of(raw)
     behind = scores.max(axis=1, keepdims=True) - scores
     close_call = ((behind > np.finfo(np.float64).tiny) & (behind <= tolerance)).any(axis=1)
-    if model.link == "sigmoid" and model.cutoff is None:
+    link = link_of(model.output)
+    if link.name == "sigmoid" and link.cutoff is None:
         top_two = np.sort(evaluate.outputs(model, raw), axis=1)[:, -2:]
         close_call |= np.ptp(top_two, axis=1) <= tolerance
     same = ours.astype(object) == theirs.astype(object)

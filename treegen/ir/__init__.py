@@ -2,7 +2,9 @@
 
 from treegen.ir.conditions import Compound, Condition, Cut, Member, Test
 from treegen.ir.features import Feature, Label
+from treegen.ir.lets import Let, Table
 from treegen.ir.model import Model
+from treegen.ir.output import Formula, Link, Output, Sum
 from treegen.ir.tree import Leaves, Tree
 
 __all__ = [
@@ -10,10 +12,16 @@ __all__ = [
     "Condition",
     "Cut",
     "Feature",
+    "Formula",
     "Label",
     "Leaves",
+    "Let",
+    "Link",
     "Member",
     "Model",
+    "Output",
+    "Sum",
+    "Table",
     "Test",
     "Tree",
 ]

@@ -1,5 +1,7 @@
 """What a split asks: one test, or an `and`/`or` of tests.
 
+A test's `feature` is a position among the model's columns.
+
 A compound is stored in postfix order, so comparing, hashing, pickling and folding it never recurse.
 """
 

@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treegen.ir.conditions import Condition, Cut, Test, fold
+from treegen.ir.expressions import evaluate_expression
 from treegen.ir.floats import Bools, Floats, Ints, Rows, round_nearest
-from treegen.ir.links import LINKS
+from treegen.ir.lets import Table
 from treegen.ir.tree import LEAF, SIDE, Tree
 
 if TYPE_CHECKING:
@@ -18,9 +19,35 @@ if TYPE_CHECKING:
 
 
 def as_compared(model: Model, rows: Rows) -> Floats:
-    """The rows with their numbers, but not their category codes, in the model's precision."""
+    """The rows' columns, with numbers, but not category codes, in the model's precision."""
     is_number = [feature.categories is None for feature in model.features]
-    return np.where(is_number, round_nearest(rows, model.precision), rows)
+    inputs = np.where(is_number, round_nearest(rows, model.precision), rows)
+    if not model.lets:
+        return inputs
+    columns = np.empty((len(rows), len(model.columns)), order="F")
+    columns[:, : len(model.features)] = inputs
+    by_column = list(columns.T)
+    for column, let in enumerate(model.lets, len(model.features)):
+        if isinstance(let.value, Table):
+            values = _looked_up(model, let.value, columns)
+        else:
+            values = evaluate_expression(let.value, by_column)
+        columns[:, column] = round_nearest(values, model.precision)
+    return columns
+
+
+def _looked_up(model: Model, table: Table, compared: Floats) -> Floats:
+    parts = [
+        model.columns[key].positions(compared[:, key])
+        if isinstance(key, int)
+        else holds(model, key, compared)
+        for key in table.keys
+    ]
+    distinct, of_row = np.unique(np.column_stack(parts).astype(int), axis=0, return_inverse=True)
+    entries = dict(table.entries)
+    values = np.array([entries.get(tuple(each), table.default) for each in distinct.tolist()])
+    categories = compared[:, [key for key in table.keys if isinstance(key, int)]]
+    return np.where(np.isnan(categories).any(axis=1), np.nan, values[of_row.ravel()])
 
 
 def holds(model: Model, condition: Condition, compared: Floats) -> Bools:
@@ -31,7 +58,7 @@ def holds(model: Model, condition: Condition, compared: Floats) -> Bools:
         if isinstance(test, Cut):
             inside = values <= test.threshold
         else:
-            inside = np.isin(values, model.features[test.feature].codes[list(test.members)])
+            inside = np.isin(values, model.columns[test.feature].codes[list(test.members)])
         return np.where(np.isnan(values), test.missing, inside != test.negated)
 
     return fold(
@@ -76,21 +103,16 @@ def raw_scores(model: Model, reached: Ints) -> Floats:
     raw = np.tile(np.array(model.base), (len(reached), 1))
     for number, tree in enumerate(model.trees):
         raw[:, tree.score_columns] += tree.leaves.scores[reached[:, number]]
-    return np.asarray(raw / model.divisor)
+    return np.asarray(raw / model.divisors)
 
 
 def outputs(model: Model, raw: Floats) -> Floats:
     """Class probabilities, or a regression's values: [rows, outputs]."""
-    with np.errstate(over="ignore"):
-        linked = LINKS[model.link](model.scale * raw)
-    return linked if model.cutoff is None else np.hstack([1 - linked, linked])
+    return model.output.values_of(raw)
 
 
 def class_positions(model: Model, raw: Floats) -> NDArray[np.intp]:
-    """Labels come from the raw scores, so that no rounding in a link can change one."""
-    if model.cutoff is None:
-        return np.asarray(raw.argmax(axis=1))
-    return (raw[:, 0] > model.cutoff).astype(np.intp)
+    return np.asarray(model.output.ranks_of(raw).argmax(axis=1))
 
 
 def predictions(model: Model, raw: Floats) -> NDArray[Any]:

@@ -1,5 +1,6 @@
 """The model that every source makes and every target reads."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,28 +14,28 @@ from treegen.ir import evaluate
 from treegen.ir.conditions import tests_in
 from treegen.ir.features import Feature, Label, kind_of
 from treegen.ir.floats import Floats, Ints, Precision, Rows
-from treegen.ir.links import Link
+from treegen.ir.lets import Let
+from treegen.ir.output import Link, Output, Sum, scores_for
 from treegen.ir.tree import Tree
 from treegen.ir.validation import validate
-from treegen.runtime.rows import encode_rows
 
 if TYPE_CHECKING:
     from treegen.runtime.walker import Walker
 
 # Rows x trees from which the compiled walker repays the half second that numba takes to load.
 _WORTH_COMPILING = 200_000
+_IDENTITY = Link()
 
 
 @dataclass(frozen=True, repr=False)
 class Model:
-    """One or more trees and how they combine. It is validated when made and never changes.
+    """Trees, and what comes before and after them. It is validated when made and never changes.
 
-    raw     = base + each tree's leaf, added in order; divided by `divisor`
-    outputs = link(scale * raw)
-    label   = the class with the first of the largest raw scores
+    row -> features -> columns -> trees -> sums -> outputs and label
 
-    A model with a `cutoff` has two classes but one raw score. Its outputs are `1 - p` and `p`,
-    and its label is the second class when `raw > cutoff`.
+    Callers pass the `features`. Tests read the `columns`, which are the features and then the
+    `lets`. Each tree adds its leaf to raw scores of one of the `sums`, in order, and `output`
+    turns the raw scores into predictions.
     """
 
     features: tuple[Feature, ...]
@@ -42,18 +43,17 @@ class Model:
     classes: tuple[Label, ...] | None
     trees: tuple[Tree, ...]
     precision: Precision = "float64"
-    base: tuple[float, ...] = ()  # one for each raw score; zeros if left empty
-    average: bool = False
-    scale: float = 1.0
-    link: Link = "identity"
-    cutoff: float | None = None
+    sums: tuple[Sum, ...] = ()  # if left empty, one that starts at zero
+    output: Output = _IDENTITY
+    lets: tuple[Let, ...] = ()
 
     # Pictures are a target, which the IR does not import, so the package hands this in.
     _notebook_view: ClassVar[Callable[["Model"], dict[str, str]]]
 
     def __post_init__(self) -> None:
-        base = tuple(float(value) + 0.0 for value in self.base) or (0.0,) * self.n_scores
-        object.__setattr__(self, "base", base)
+        if not self.sums:
+            width = scores_for(self.output, self.n_outputs)
+            object.__setattr__(self, "sums", (Sum((0.0,) * width),))
         validate(self)
 
     @property
@@ -62,33 +62,57 @@ class Model:
 
     @property
     def n_scores(self) -> int:
-        return self.n_outputs if self.cutoff is None else 1
+        return len(self.base)
 
     @cached_property
-    def divisor(self) -> int:
-        """How many trees add to each score if the model averages them, else 1."""
-        return sum(tree.first_score == 0 for tree in self.trees) if self.average else 1
+    def base(self) -> tuple[float, ...]:
+        """Where each raw score starts."""
+        return tuple(value for each in self.sums for value in each.base)
 
     @cached_property
-    def used_features(self) -> tuple[int, ...]:
-        """The positions of the features that some split tests, ascending."""
+    def divisors(self) -> tuple[int, ...]:
+        """By raw score: how many trees add to it if its sum averages them, else 1."""
+        n_trees = Counter(tree.first_score for tree in self.trees)
+        found: list[int] = []
+        for each in self.sums:
+            found += [n_trees[len(found)] if each.average else 1] * each.width
+        return tuple(found)
+
+    @property
+    def is_average(self) -> bool:
+        """Whether the raw scores are the mean of all the trees, as in a forest."""
+        return len(self.sums) == 1 and self.sums[0].average
+
+    @cached_property
+    def columns(self) -> tuple[Feature, ...]:
+        return (*self.features, *(Feature(let.name) for let in self.lets))
+
+    @cached_property
+    def used_columns(self) -> tuple[int, ...]:
+        """The positions of the columns that some test reads, itself or through a let, ascending."""
         used: set[int] = set()
         for tree in self.trees:
             used.update(tree.feature[tree.feature >= 0].tolist())
             for condition in tree.side_table.values():
                 used.update(test.feature for test in tests_in(condition))
+        for column, let in reversed(list(enumerate(self.lets, len(self.features)))):
+            used.update(let.operands if column in used else ())
         return tuple(sorted(used))
+
+    @cached_property
+    def used_features(self) -> tuple[int, ...]:
+        return tuple(column for column in self.used_columns if column < len(self.features))
 
     def apply(self, X: Any) -> Ints:
         """The leaf that each row reaches in each tree: [rows, trees]."""
-        rows = encode_rows(self.features, X)
+        rows = self._encode(X)
         if self._worth_compiling(rows):
             return self._walker.leaves(rows)
         return evaluate.leaves(self, rows)
 
     def predict_raw(self, X: Any) -> Floats:
         """The scores before the scale and the link: [rows, scores]."""
-        rows = encode_rows(self.features, X)
+        rows = self._encode(X)
         if self._worth_compiling(rows):
             return self._walker.raw_scores(rows)
         return evaluate.raw_scores(self, evaluate.leaves(self, rows))
@@ -101,7 +125,7 @@ class Model:
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Each row's label or value; [rows, targets] for a regression with several."""
-        rows = encode_rows(self.features, X)
+        rows = self._encode(X)
         if self._worth_compiling(rows):
             return self._walker.predictions(rows)
         return evaluate.predictions(self, self.predict_raw(rows))
@@ -110,6 +134,11 @@ class Model:
     def class_array(self) -> NDArray[Any]:
         dtypes = {"integer": np.int64, "boolean": np.bool_}
         return np.array(self.classes, dtypes.get(kind_of(self.classes), object))
+
+    def _encode(self, X: Any) -> Rows:
+        from treegen.runtime.rows import encode_rows
+
+        return encode_rows(self.features, X)
 
     def _worth_compiling(self, rows: Rows) -> bool:
         walks = len(rows) * len(self.trees)

@@ -13,7 +13,7 @@ def restated(model: Model, features: tuple[Feature, ...], precision: Precision) 
     position = {feature.name: number for number, feature in enumerate(features)}
 
     def of_test(test: Test) -> Condition:
-        own = model.features[test.feature]
+        own = model.columns[test.feature]
         number = position[own.name]
         if isinstance(test, Cut):
             same = precision == model.precision

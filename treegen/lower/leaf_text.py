@@ -17,8 +17,8 @@ def has_class_leaves(model: Model) -> bool:
     if model.classes is None:
         return False
     return len(model.trees) == 1 or (
-        model.average
-        and model.cutoff is None
+        model.is_average
+        and model.n_scores == model.n_outputs
         and all(tree.leaves.width == model.n_scores for tree in model.trees)
     )
 
@@ -63,7 +63,7 @@ def leaf_answers(model: Model, tree: Tree) -> list[str]:
     if model.classes is not None and has_class_leaves(model):
         labels = list(map(label_text, model.classes))
         return [labels[position] for position in leaf_classes(model, tree)]
-    plus = "+" if len(model.trees) > 1 and not model.average else ""
+    plus = "+" if len(model.trees) > 1 and not model.is_average else ""
     return [
         ", ".join((plus if value >= 0 else "") + rounded_text(value) for value in values)
         for values in leaf_values(model, tree).tolist()

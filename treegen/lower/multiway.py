@@ -89,7 +89,7 @@ def fallback_leaves(model: Model, tree: Tree) -> dict[int, int]:
         if len(named) < 2 or not is_leaf[last]:
             continue
         members = {member for child in named for member in sets[child - 1].members}
-        names_all = len(members) == len(model.features[test.feature].codes)
+        names_all = len(members) == len(model.columns[test.feature].codes)
         repeats_split = own_weight[last] == 0 and tree.leaves.weights[tree.leaf_number[last]] > 0
         if names_all or repeats_split:
             found[last] = first

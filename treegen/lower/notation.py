@@ -52,7 +52,7 @@ def _quoted(text: str) -> str:
 
 
 def comparison_text(model: Model, comparison: Comparison) -> str:
-    feature = model.features[comparison.feature]
+    feature = model.columns[comparison.feature]
     name = name_text(feature.name)
     if isinstance(comparison, MissingComparison):
         return f"{name} {comparison.operator}"

@@ -33,7 +33,7 @@ class PlainTree:
 
 @dataclass(frozen=True)
 class Lowered:
-    """Column `len(model.features) + i` is 1 where `derived[i]` holds, else 0, and never NaN."""
+    """Column `len(model.columns) + i` is 1 where `derived[i]` holds, else 0, and never NaN."""
 
     derived: tuple[Condition, ...]  # distinct; a set among them is never negated
     trees: tuple[PlainTree, ...]
@@ -41,11 +41,11 @@ class Lowered:
 
 def lower(model: Model) -> Lowered:
     derived: dict[Condition, int] = {}
-    trees = tuple(_lower_tree(tree, len(model.features), derived) for tree in model.trees)
+    trees = tuple(_lower_tree(tree, len(model.columns), derived) for tree in model.trees)
     return Lowered(tuple(derived), trees)
 
 
-def _lower_tree(tree: Tree, n_features: int, derived: dict[Condition, int]) -> PlainTree:
+def _lower_tree(tree: Tree, n_columns: int, derived: dict[Condition, int]) -> PlainTree:
     column, threshold = tree.feature.copy(), tree.threshold.copy()
     missing_left = tree.missing.copy()
     true_is_left = np.ones(len(tree), np.bool_)
@@ -58,7 +58,7 @@ def _lower_tree(tree: Tree, n_features: int, derived: dict[Condition, int]) -> P
         if isinstance(condition, Member) and condition.negated:
             condition = Member(condition.feature, condition.members, missing=not condition.missing)
             true_is_left[node] = True
-        column[node] = n_features + derived.setdefault(condition, len(derived))
+        column[node] = n_columns + derived.setdefault(condition, len(derived))
         threshold[node] = 0.5
     true_child = (np.arange(len(tree)) + ~tree.is_leaf).astype(np.int32)
     left = np.where(true_is_left, true_child, tree.false_child)

@@ -39,17 +39,17 @@ class Walker:
     def __init__(self, model: Model) -> None:
         self._model = model
         lowered = lower(model)
-        n_features = len(model.features)
+        n_columns = len(model.columns)
         self._compounds = [each for each in lowered.derived if not isinstance(each, Member)]
         self._categorical = [
-            number for number in model.used_features if model.features[number].categories
+            number for number in model.used_features if model.columns[number].categories
         ]
-        own_columns = iter(range(n_features, n_features + len(self._compounds)))
+        own_columns = iter(range(n_columns, n_columns + len(self._compounds)))
         derived = [
             each.feature if isinstance(each, Member) else next(own_columns)
             for each in lowered.derived
         ]
-        column_of = np.array([*range(n_features), *derived])
+        column_of = np.array([*range(n_columns), *derived])
         tables = [0]
         self._trees = [self._nodes_of(tree, column_of, tables) for tree in lowered.trees]
         self._tables = np.array(tables, np.uint32)
@@ -64,7 +64,7 @@ class Walker:
         for node, test in tree.source.side_table.items():
             if not isinstance(test, Member) or node in inside_a_chain:
                 continue
-            n_positions = len(self._model.features[test.feature].codes) + 2
+            n_positions = len(self._model.columns[test.feature].codes) + 2
             child_of, otherwise, links = _multiway_at(tree.source, node, missing=n_positions - 1)
             inside_a_chain.update(links)
             nodes["table"][node], nodes["child"][node] = len(tables), otherwise
@@ -96,10 +96,10 @@ class Walker:
         for block, reached in self._blocks(rows):
             for number, tree in enumerate(self._model.trees):
                 _add(tree.leaves.scores, reached.T[number], tree.first_score, raw[block])
-        return raw if self._model.divisor == 1 else raw / self._model.divisor
+        return raw if max(self._model.divisors) == 1 else raw / self._model.divisors
 
     def _blocks(self, rows: Rows) -> Iterator[tuple[slice, Ints]]:
-        width = rows.shape[1] + len(self._compounds) + len(self._trees)
+        width = len(self._model.columns) + len(self._compounds) + len(self._trees)
         size = max(1024, _BLOCK_CELLS // width)
         for start in range(0, len(rows), size):
             block = slice(start, start + size)
@@ -111,14 +111,18 @@ class Walker:
 
     def _columns(self, rows: Rows) -> Rows:
         """The rows with categories as positions, and a 0/1 column for each compound."""
-        if not self._compounds and not self._categorical:
-            return rows
         model = self._model
-        compared = evaluate.as_compared(model, rows) if self._compounds else np.empty(0)
+        if not (self._compounds or self._categorical or model.lets):
+            return rows
+        compared = (
+            evaluate.as_compared(model, rows)
+            if self._compounds or model.lets
+            else rows.astype(np.float64)
+        )
         answers = [evaluate.holds(model, each, compared) for each in self._compounds]
-        columns = np.column_stack([rows.astype(np.float64), *answers])
+        columns = np.column_stack([compared, *answers])
         for number in self._categorical:
-            columns[:, number] = model.features[number].positions(rows[:, number])
+            columns[:, number] = model.columns[number].positions(rows[:, number])
         return columns
 
 

@@ -86,7 +86,7 @@ class _RowMaker:
 
     def __init__(self, model: Model) -> None:
         self._features, self._precision = model.features, model.precision
-        self._search = Search(model.features)
+        self._search = Search(model.columns)
         self._beside: dict[float, list[float]] = {}
         self.random = random.Random(0)
         self.for_leaves: list[dict[int, float]] = []

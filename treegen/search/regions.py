@@ -4,7 +4,7 @@ A region is a box and the `or` conditions that must hold in it. Without such con
 the answer. With them the question is as hard as SAT, so the search (DPLL over the tests) has a
 budget, and past it the region is left undecided.
 
-    search = Search(model.features)
+    search = Search(model.columns)
     for visit in search.walk(tree): ...
     smaller = search.restrict(EVERYWHERE, condition, True)
 """

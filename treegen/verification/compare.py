@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treegen.exporters.running import Outcome
-from treegen.ir import Model, evaluate
+from treegen.ir import Link, Model, evaluate
 from treegen.ir.floats import Bools, Floats, Ints
 from treegen.toolchain import DidNotRun
 
@@ -25,7 +25,8 @@ def mismatches(model: Model, outcome: Outcome, leaves: Ints | None = None) -> li
     leaves = evaluate.leaves(model, outcome.rows) if leaves is None else leaves
     raw = evaluate.raw_scores(model, leaves)
     outputs = evaluate.outputs(model, raw)
-    rounding = 0.0 if model.link == "identity" else LINK_TOLERANCE * np.maximum(1, np.abs(outputs))
+    is_exact = isinstance(model.output, Link) and model.output.name == "identity"
+    rounding = 0.0 if is_exact else LINK_TOLERANCE * np.maximum(1, np.abs(outputs))
     numbers: list[tuple[str, NDArray[Any], NDArray[Any] | None, Any]] = [
         ("leaves", leaves, outcome.leaves, 0),
         ("raw scores", raw, outcome.raw, outcome.error_bound),
@@ -62,7 +63,7 @@ def _labels(model: Model, outcome: Outcome, raw: Floats) -> Mismatch:
     wrong = positions != expected
     if outcome.error_bound:
         # A lossy file may pick any class that its bound leaves in the running.
-        scores = raw if model.cutoff is None else np.c_[np.full(len(raw), model.cutoff), raw]
+        scores = model.output.ranks_of(raw)
         behind = scores.max(axis=1) - scores[np.arange(len(raw)), positions]
         wrong &= (positions < 0) | (behind > 2 * outcome.error_bound)
     return Mismatch("label", wrong, np.array(model.classes, object)[expected], found)

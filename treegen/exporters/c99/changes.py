@@ -57,12 +57,12 @@ def _notes_on_inputs(model: Model, rows: Floats, inputs: InputType) -> list[str]
         return []
     row, feature = unfit[0, 0], used[unfit[0, 1]]
     value = "missing" if np.isnan(rows[row, feature]) else format_number(rows[row, feature])
-    if model.features[feature].categories and value != "missing":
+    if model.columns[feature].categories and value != "missing":
         value = "an unseen category"
     low, high = inputs.limits
     return [
         f"your data does not fit {inputs.name}: {len(unfit):,} values are not whole numbers from "
-        f"{low} to {high} (in row {row + 1}, {name_text(model.features[feature].name)} is {value})",
+        f"{low} to {high} (in row {row + 1}, {name_text(model.columns[feature].name)} is {value})",
         "they count here as the nearest that fits, or 0 if missing; "
         "scale the data to whole numbers before training",
     ]

@@ -104,16 +104,16 @@ class _Builder:
         values = leaf_values[tree.source.leaf_number]
         columns = (tree.column, thresholds, tree.missing_left, tree.left, tree.right, values)
         rows = list(zip(*(column.tolist() for column in columns), strict=True))
-        n_features = len(self.model.features)
+        n_columns = len(self.model.columns)
         made = [0] * len(rows)
         for node in reversed(range(len(rows))):
             column, threshold, missing, left, right, value = rows[node]
             if column < 0:
                 made[node] = self._add(value)
-            elif column < n_features:
+            elif column < n_columns:
                 made[node] = self._cut(column, threshold, missing, made[left], made[right])
             else:
-                condition = self.derived[column - n_features]
+                condition = self.derived[column - n_columns]
                 made[node] = self._condition(condition, made[right], made[left])
         return made[0]
 
@@ -144,7 +144,7 @@ class _Builder:
             return self._cut(test.feature, threshold, missing, yes, no)
         if not test.members:  # no value is in it, just as none is above infinity
             return self._cut(test.feature, math.inf, not missing, no, yes)
-        codes = np.sort(self.model.features[test.feature].codes[list(test.members)])
+        codes = np.sort(self.model.columns[test.feature].codes[list(test.members)])
         return self._split(test.feature, tuple(codes.tolist()), missing, yes, no)
 
     def _cut(self, feature: int, threshold: float, missing: bool, yes: int, no: int) -> int:
@@ -165,7 +165,7 @@ class _Builder:
 
 def check_categories(model: Model, inputs: InputType) -> None:
     """Refuse a category that would turn into another value on its way into a row."""
-    for feature in (model.features[position] for position in model.used_features):
+    for feature in (model.columns[position] for position in model.used_features):
         lost = np.flatnonzero(~inputs.holds(feature.codes))
         if feature.categories and len(lost):
             fitting = [

@@ -18,6 +18,7 @@ from treegen.exporters.identifiers import make_identifiers
 from treegen.exporters.rendering import render_template
 from treegen.exporters.target import Rendered
 from treegen.ir import Model
+from treegen.ir.output import link_of
 from treegen.lower.notation import label_text, name_text
 
 _FLOAT32 = np.finfo(np.float32)
@@ -95,14 +96,15 @@ def _question_values(plan: Plan) -> dict[str, Any]:
 
 def _scoring_values(plan: Plan) -> dict[str, Any]:
     model, scoring = plan.model, plan.scoring
+    link = link_of(model.output)
     values: dict[str, Any] = {
         "method": scoring.method,
         "bounds": scoring.bounds,
         "exact_labels": scoring.exact_labels,
         "counts": scoring.leaves if isinstance(scoring.leaves, Counts) else None,
         "count_unit": COUNT_UNIT,
-        "scale": None if model.scale == 1 else number_literal(model.scale),
-        "cutoff": None if model.cutoff is None else number_literal(model.cutoff),
+        "scale": None if link.scale == 1 else number_literal(link.scale),
+        "cutoff": None if link.cutoff is None else number_literal(link.cutoff),
     }
     if points := scoring.points:
         values["point"] = number_literal(points.worth)
@@ -114,7 +116,8 @@ def _scoring_values(plan: Plan) -> dict[str, Any]:
 
 def _platform_values(plan: Plan, tables: Tables) -> dict[str, Any]:
     model = plan.model
-    literals = [model.base, [model.scale, model.cutoff or 0, reach_of(model) * model.scale]]
+    link = link_of(model.output)
+    literals = [model.base, [link.scale, link.cutoff or 0, reach_of(model) * link.scale]]
     sizes = np.abs(np.concatenate([*literals, *(t.leaves.scores.ravel() for t in model.trees)]))
     arrays = tables.arrays(*tables.lookups)
     return {
@@ -123,5 +126,5 @@ def _platform_values(plan: Plan, tables: Tables) -> dict[str, Any]:
         "fits_float": ((sizes == 0) | (sizes >= _FLOAT32.smallest_subnormal)).all()
         and sizes.max() <= _FLOAT32.max,
         "reads_doubles": any(array.c_type == "double" for array in arrays),
-        "needs_exp": model.link in ("sigmoid", "softmax", "exp", "softplus"),
+        "needs_exp": link.name in ("sigmoid", "softmax", "exp", "softplus"),
     }

@@ -53,7 +53,7 @@ def _record_text(
 
 
 def _question_text(plan: Plan, split: Split, *, inverted: bool) -> str:
-    feature = plan.model.features[split.feature]
+    feature = plan.model.columns[split.feature]
     if isinstance(split.operand, tuple):
         members = tuple(sorted(feature.positions(split.operand).tolist()))
         return condition_text(plan.model, Member(split.feature, members, negated=inverted))

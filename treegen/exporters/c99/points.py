@@ -13,6 +13,7 @@ from treegen.errors import TreegenError
 from treegen.exporters.c99.leaves import COUNT_UNIT
 from treegen.ir import Model, evaluate
 from treegen.ir.floats import Floats, Ints
+from treegen.ir.output import link_of
 from treegen.ir.validation import score_reach
 
 FINE_BITS = 14  # a leaf's points fit two bytes
@@ -62,10 +63,11 @@ def round_to_points(model: Model, leaf_bits: int) -> Points:
     )
     scaled = np.rint(np.ldexp(np.r_[model.base, amounts], shift))
     common = int(np.gcd.reduce(scaled.astype(np.int64))) or 1
-    per_one = Fraction(2) ** shift * model.divisor / common
+    per_one = Fraction(2) ** shift * model.divisors[0] / common
     cutoff = None
-    if model.cutoff is not None:
-        cutoff = math.floor(Fraction(model.cutoff) * per_one)
+    link = link_of(model.output)
+    if link.cutoff is not None:
+        cutoff = math.floor(Fraction(link.cutoff) * per_one)
         cutoff = max(-(2**_SUM_BITS), min(cutoff, 2**_SUM_BITS))
     base = scaled[: model.n_scores] / common
     return Points(lambda each: np.rint(np.ldexp(each, shift)) / common, base, per_one, cutoff)
@@ -77,7 +79,7 @@ def points_of_counts(model: Model) -> Points:
     A quotient that is not whole is at least 1 / total from the next, so the share's own rounding
     cannot move its floor.
     """
-    per_one = Fraction(COUNT_UNIT * model.divisor)
+    per_one = Fraction(COUNT_UNIT * model.divisors[0])
     return Points(lambda each: np.floor(each * COUNT_UNIT), np.zeros(model.n_scores), per_one, None)
 
 
@@ -97,7 +99,7 @@ def _nothing_is_rounded(model: Model, points: Points) -> bool:
     if points.cutoff is None:
         return True
     beside_cutoff = np.array([[points.cutoff], [points.cutoff + 1]], np.float64)
-    raw = beside_cutoff * _step(model, points) / model.divisor
+    raw = beside_cutoff * _step(model, points) / model.divisors[0]
     return np.array_equal(evaluate.class_positions(model, raw), [0, 1])
 
 
@@ -114,7 +116,7 @@ def _all_combinations_agree(model: Model, points: Points) -> bool:
         grown = np.repeat(sums[:, None], len(leaves), axis=1)
         grown[..., tree.score_columns] += leaves
         sums = np.unique(grown.reshape(-1, 2, model.n_scores), axis=0)
-    exact = evaluate.class_positions(model, sums[:, 0] / model.divisor)
+    exact = evaluate.class_positions(model, sums[:, 0] / model.divisors[0])
     return np.array_equal(exact, points.class_positions(sums[:, 1]))
 
 
@@ -126,10 +128,11 @@ class Bounds(NamedTuple):
 
 
 def error_bounds(model: Model, points: Points) -> Bounds:
-    reach = reach_of(model) / model.divisor
+    reach = reach_of(model) / model.divisors[0]
     in_doubles = reach * (len(model.trees) + 4) * 2.0**-52
-    raw = float(_rounding(model, points).max()) / model.divisor + in_doubles
-    furthest = model.scale * (reach + raw)
+    raw = float(_rounding(model, points).max()) / model.divisors[0] + in_doubles
+    link = link_of(model.output)
+    furthest = link.scale * (reach + raw)
     steepest = {
         "identity": 1.0,
         "sigmoid": 0.25,
@@ -138,15 +141,15 @@ def error_bounds(model: Model, points: Points) -> Bounds:
         "exp": math.exp(furthest) if furthest < 700 else math.inf,
         "signed_square": 2 * furthest,
     }
-    outputs = 1.0 if model.link == "step" else steepest[model.link] * model.scale * raw
+    outputs = 1.0 if link.name == "step" else steepest[link.name] * link.scale * raw
     if not math.isfinite(outputs):
-        raise TreegenError(f"integer scores would have no error bound after the {model.link} link")
+        raise TreegenError(f"integer scores would have no error bound after the {link.name} link")
     return Bounds(_rounded_up(raw), _rounded_up(outputs))
 
 
 def _step(model: Model, points: Points) -> float:
     """What one point adds to a sum of leaves."""
-    return float(model.divisor / points.per_one)
+    return float(model.divisors[0] / points.per_one)
 
 
 def _rounding(model: Model, points: Points) -> Floats:

@@ -56,13 +56,13 @@ def core(model: Model) -> Core:
     constants = {
         names[column]: _constants(model, column)
         for column in model.used_features
-        if model.features[column].kind == "text"
+        if model.columns[column].kind == "text"
     }
 
     def category(column: int, position: int) -> str:
         if names[column] in constants:
             return f"{names[column]}::{constants[names[column]][position].name}"
-        return label_literal((model.features[column].categories or ())[position])
+        return label_literal((model.columns[column].categories or ())[position])
 
     expressions = Expressions(model, [f"x.{name}" for name in names], category)
     functions = [
@@ -80,20 +80,20 @@ def core(model: Model) -> Core:
             subroutine_name(model, n, 0): tree.first_score for n, tree in enumerate(model.trees)
         },
         base=braced([number_literal(value) for value in model.base]),
-        divisor=model.divisor,
+        divisor=model.divisors[0],
     )
     return Core(code)
 
 
 def _field(model: Model, column: int, identifier: str) -> _Field:
-    feature = model.features[column]
+    feature = model.columns[column]
     comment = "" if identifier == feature.name else _comment(name_text(feature.name))
     is_number = feature.categories is None
     return _Field(number_type(model) if is_number else "double", identifier, column, comment)
 
 
 def _constants(model: Model, column: int) -> list[_Constant]:
-    categories = [str(category) for category in model.features[column].categories or ()]
+    categories = [str(category) for category in model.columns[column].categories or ()]
     names = inner_identifiers(categories, fallback="category")
     return [
         _Constant(name, code, "" if name == category else _comment(label_text(category)))

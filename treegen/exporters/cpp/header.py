@@ -20,6 +20,7 @@ from treegen.exporters.summary import declarations, headline
 from treegen.exporters.target import Rendered
 from treegen.ir import Feature, Model
 from treegen.ir.features import kind_of
+from treegen.ir.output import link_of
 
 _MAX_FEATURES_ON_STACK = 1024
 
@@ -99,6 +100,7 @@ def _example(model: Model) -> str:
 
 def _shell_values(model: Model) -> dict[str, Any]:
     fits_stack = len(model.features) <= _MAX_FEATURES_ON_STACK
+    link = link_of(model.output)
     return {
         "n_trees": len(model.trees),
         "n_scores": model.n_scores,
@@ -111,9 +113,9 @@ def _shell_values(model: Model) -> dict[str, Any]:
         "label_type": label_type(model),
         "class_type": constant_label_type(model),
         "classes": model.classes and braced(list(map(label_literal, model.classes))),
-        "link": model.link,
-        "scale": None if model.scale == 1 else number_literal(model.scale),
-        "cutoff": None if model.cutoff is None else number_literal(model.cutoff),
+        "link": link.name,
+        "scale": None if link.scale == 1 else number_literal(link.scale),
+        "cutoff": None if link.cutoff is None else number_literal(link.cutoff),
     }
 
 

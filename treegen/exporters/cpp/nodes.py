@@ -53,7 +53,7 @@ def core(model: Model) -> Core:
             calls_set_helpers(test.expression) for rule in routes.rules.values() for test in rule
         ),
         "base": braced([number_literal(value) for value in model.base]),
-        "divisor": model.divisor,
+        "divisor": model.divisors[0],
     }
     return Core(
         render_template("cpp/nodes_walk.hpp.j2", **values),

@@ -42,7 +42,7 @@ class Routes:
         if conditions not in self._names:
             name = self._names[conditions] = f"route_{len(self._names)}"
             sets = [each for each in conditions if isinstance(each, Member)]
-            feature = self._model.features[sets[0].feature] if sets else None
+            feature = self._model.columns[sets[0].feature] if sets else None
             if feature and len(sets) <= _MAX_CODES and _has_small_codes(feature):
                 self.tables[name] = _table(feature, sets)
             else:
@@ -54,7 +54,7 @@ class Routes:
         return RuleTest(self._expressions.of(condition), comment)
 
     def _code_literal(self, column: int, position: int) -> str:
-        return number_literal(self._model.features[column].codes[position])
+        return number_literal(self._model.columns[column].codes[position])
 
 
 def _has_small_codes(feature: Feature) -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 
 from treegen.errors import TreegenError
 from treegen.ir import Model
+from treegen.ir.output import link_of
 from treegen.ir.validation import score_reach
 
 _ROUNDING = 2.0**-24  # the relative error of one float32 operation
@@ -40,23 +41,24 @@ def float32_bounds(model: Model) -> Bounds:
         terms[tree.score_columns] += 1
     # A leaf's value is rounded once, and then in at most one addition for each other tree.
     errors = reach * np.expm1((terms + 1) * _ROUNDING) + 2 * terms * _SMALLEST
-    raw_error = float(errors.max()) / model.divisor
-    error = model.scale * raw_error
-    size = model.scale * float(reach.max()) / model.divisor + error
-    if model.link == "signed_square":
+    raw_error = float(errors.max()) / model.divisors[0]
+    link = link_of(model.output)
+    error = link.scale * raw_error
+    size = link.scale * float(reach.max()) / model.divisors[0] + error
+    if link.name == "signed_square":
         error, size = 2 * size * error, size * size
-    if max((reach + errors).max(), size) > _LARGEST or (model.link == "exp" and error > 1):
+    if max((reach + errors).max(), size) > _LARGEST or (link.name == "exp" and error > 1):
         raise TreegenError("the leaves' values are too large for float32 scores")
     relative = 0.0
-    if model.link == "exp":
+    if link.name == "exp":
         error, size, relative = 0.0, 0.0, math.expm1(error + 2 * _ROUNDING)
-    elif model.link in ("sigmoid", "softmax"):
+    elif link.name in ("sigmoid", "softmax"):
         error, size = error / 2, 1.0  # neither is steeper than 1/2
-    elif model.link == "step":
+    elif link.name == "step":
         error, size = 1.0, 0.0  # a score next to zero may cross it
-    elif model.link == "softplus" or model.cutoff is not None:
+    elif link.name == "softplus" or link.cutoff is not None:
         size += 1
-    if model.link == "exp" and model.cutoff is not None:
+    if link.name == "exp" and link.cutoff is not None:
         size = 1.0
     bounds = raw_error, error + 2 * _ROUNDING * size + _SMALLEST, relative
     return Bounds(*(float(_TWO_DIGITS_UP.create_decimal(bound)) for bound in bounds))

@@ -40,7 +40,7 @@ class Ensembles:
 
     def add(self, role: str, trees: Sequence[LeafWeights], n_targets: int, dtype: DTypeLike) -> str:
         """An operator that adds up these trees' weights: [rows, n_targets]."""
-        first_derived, derived = len(self._model.features), self._lowered.derived
+        first_derived, derived = len(self._model.columns), self._lowered.derived
         weighted, asking = [], []
         for number, weights, first_target in trees:
             tree = self._lowered.trees[number]
@@ -68,7 +68,7 @@ class Ensembles:
             ]
             answers = self._add_operator("conditions", columns, trees, len(trees), model.precision)
             columns = self._graph.side_by_side([columns, answers])
-            first = len(model.features) + len(column_of)
+            first = len(model.columns) + len(column_of)
             column_of |= {condition: first + n for n, condition in enumerate(level)}
         return columns, column_of
 

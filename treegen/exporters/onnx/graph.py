@@ -79,8 +79,8 @@ def build_model(
     else:
         leaves = sums.add_leaves(model, ensembles)
         total = sums.add_exact_sum(graph, model, leaves)
-    if model.average:
-        total = graph.node("Div", total, graph.constant("trees", model.divisor, np.float64))
+    if model.is_average:
+        total = graph.node("Div", total, graph.constant("trees", model.divisors[0], np.float64))
     raw = graph.node("Identity", total, role=RAW_ROLE)
 
     if model.classes is not None:

@@ -65,7 +65,7 @@ def _runs(model: Model, test: Member) -> tuple[list[float], list[int]]:
     if not test.members:
         return [-1.0], [inside, outside]  # no code is in the first run, but NaN may be sent there
     edges = set(test.members) ^ {member + 1 for member in test.members}
-    edges.discard(len(model.features[test.feature].codes))  # no code lies beyond
+    edges.discard(len(model.columns[test.feature].codes))  # no code lies beyond
     thresholds = [edge + FIRST_CODE - 0.5 for edge in sorted(edges)]
     return thresholds, [inside if run % 2 else outside for run in range(len(edges) + 1)]
 

@@ -9,21 +9,24 @@ import numpy as np
 from treegen.exporters.onnx.builder import GraphBuilder
 from treegen.ir import Model
 from treegen.ir.floats import round_nearest
+from treegen.ir.output import link_of
 
 
 def add_outputs(graph: GraphBuilder, model: Model, raw: str) -> str:
     """Class probabilities, or a regression's values: [rows, outputs]."""
-    linked = _add_link(graph, model, _scaled(graph, raw, model.scale))
-    if model.cutoff is None:
+    link = link_of(model.output)
+    linked = _add_link(graph, model, _scaled(graph, raw, link.scale))
+    if link.cutoff is None:
         return linked
     return graph.side_by_side([graph.node("Sub", _one(graph), linked), linked])
 
 
 def add_labels(graph: GraphBuilder, model: Model, raw: str) -> str:
-    if model.cutoff is None:
+    link = link_of(model.output)
+    if link.cutoff is None:
         positions = graph.node("ArgMax", raw, axis=1, keepdims=0)
     else:
-        above = graph.node("Greater", raw, graph.constant("cutoff", model.cutoff, np.float64))
+        above = graph.node("Greater", raw, graph.constant("cutoff", link.cutoff, np.float64))
         axis = graph.constant("axis", [1], np.int64)
         positions = graph.node("Squeeze", graph.cast(above, np.int64), axis)
     classes = graph.constant("classes", model.class_array, model.class_array.dtype)
@@ -41,7 +44,7 @@ def _scaled(graph: GraphBuilder, raw: str, scale: float) -> str:
 
 def _add_link(graph: GraphBuilder, model: Model, scores: str) -> str:
     node = graph.node
-    match model.link:
+    match link_of(model.output).name:
         case "identity":
             return scores
         case "sigmoid":

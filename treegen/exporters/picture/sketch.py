@@ -110,7 +110,7 @@ def wrapped(text: str) -> list[str]:
 def split_words(model: Model, condition: Condition) -> str:
     if isinstance(condition, Compound):
         return condition_text(model, condition)
-    return plain(model.features[condition.feature].name)
+    return plain(model.columns[condition.feature].name)
 
 
 def branch_words(model: Model, shown: Shown) -> BranchWords:
@@ -140,7 +140,7 @@ def _any_of(conditions: Sequence[Condition]) -> Condition:
 
 
 def _set_words(model: Model, test: Member) -> BranchWords:
-    categories = model.features[test.feature].categories or ()
+    categories = model.columns[test.feature].categories or ()
     members = list(test.members)
     also = ["missing"] if test.missing else []
     if test.negated:

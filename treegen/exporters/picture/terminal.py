@@ -69,5 +69,5 @@ def _brief(model: Model, condition: Condition) -> str:
     text = condition_text(model, condition)
     if isinstance(condition, Compound):
         return text
-    repetition = f" or {name_text(model.features[condition.feature].name)} is missing"
+    repetition = f" or {name_text(model.columns[condition.feature].name)} is missing"
     return text.removesuffix(repetition) + " or missing" if text.endswith(repetition) else text

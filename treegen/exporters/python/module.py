@@ -8,8 +8,9 @@ from typing import NamedTuple
 from treegen.exporters.rendering import render_template
 from treegen.exporters.summary import declarations, headline
 from treegen.exporters.target import Rendered
-from treegen.ir import Label, Model, Tree
+from treegen.ir import Label, Link, Model, Tree
 from treegen.ir.floats import format_number
+from treegen.ir.output import link_of
 from treegen.lower.leaf_text import (
     answers_with_evidence,
     has_class_leaves,
@@ -35,6 +36,7 @@ def render(model: Model) -> Rendered:
         "None" if feature.categories is None else _tuple_of_labels(feature.categories, "    ")
         for feature in model.features
     ]
+    link = link_of(model.output)
     text = render_template(
         "python/module.py.j2",
         headline=_in_docstring(headline(model)),
@@ -52,10 +54,10 @@ def render(model: Model) -> Rendered:
         functions=[each for n in range(len(model.trees)) for each in writer.functions(n)],
         trees={writer.name(n, 0): tree.first_score for n, tree in enumerate(model.trees)},
         base=", ".join(map(repr, model.base)),
-        divisor=model.divisor,
-        scale=None if model.scale == 1 else repr(float(model.scale)),
-        link=model.link,
-        cutoff=None if model.cutoff is None else repr(float(model.cutoff)),
+        divisor=model.divisors[0],
+        scale=None if link.scale == 1 else repr(float(link.scale)),
+        link=link.name,
+        cutoff=None if link.cutoff is None else repr(float(link.cutoff)),
     )
     return Rendered(text.encode())
 
@@ -111,7 +113,7 @@ class _TreeWriter:
 
     def _comparison(self, comparison: Comparison) -> str:
         value = self._values[comparison.feature]
-        categories = self._model.features[comparison.feature].categories
+        categories = self._model.columns[comparison.feature].categories
         if isinstance(comparison, MissingComparison):
             negation = "" if comparison.operator == "is missing" else "not "
             return f"{value} is {negation}None" if categories else f"{negation}math.isnan({value})"
@@ -154,10 +156,8 @@ def _rounds_inputs(model: Model) -> bool:
 
 def _is_plain(model: Model) -> bool:
     """Whether a leaf's scores are the model's outputs as they stand."""
-    rules = (len(model.trees), model.link, model.scale, model.cutoff, any(model.base))
-    return (
-        rules == (1, "identity", 1, None, False) and model.trees[0].leaves.width == model.n_scores
-    )
+    is_lone = len(model.trees) == 1 and model.trees[0].leaves.width == model.n_scores
+    return is_lone and model.output == Link() and not any(model.base)
 
 
 def _literal(label: Label) -> str:

@@ -28,16 +28,16 @@ from treegen.importers.imported import (
 from treegen.importers.self_check import Answers
 from treegen.ir import Cut, Feature, Leaves, Tree
 from treegen.ir.floats import Floats, round_nearest
-from treegen.ir.links import Link
+from treegen.ir.output import LinkName
 
-_CLASSIFYING: dict[str, Link] = {
+_CLASSIFYING: dict[str, LinkName] = {
     "CrossEntropy": "sigmoid",
     "Focal": "sigmoid",
     "Logloss": "sigmoid",
     "MultiClass": "softmax",
     "MultiClassOneVsAll": "sigmoid",
 }
-_REGRESSING: dict[str, Link] = {
+_REGRESSING: dict[str, LinkName] = {
     "Cox": "identity",
     "Expectile": "identity",
     "Huber": "identity",
@@ -157,8 +157,8 @@ def _head(info: Section, n_scores: int) -> Head:
     if loss not in _CLASSIFYING:
         raise TreegenError(f"CatBoost's loss function {loss!r} is not supported")
     head = classification(_classes(info, n_scores), n_scores, _CLASSIFYING[loss])
-    if head.cutoff is not None and "binclass_probability_threshold" in info:
-        head = head._replace(cutoff=_logit(info, "binclass_probability_threshold"))
+    if head.output.cutoff is not None and "binclass_probability_threshold" in info:
+        head = head.with_cutoff(_logit(info, "binclass_probability_threshold"))
     return head
 
 

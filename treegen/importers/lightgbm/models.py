@@ -15,10 +15,10 @@ from treegen.importers.lightgbm.text import Block, ModelText, parse_model_text
 from treegen.importers.lightgbm.trees import read_trees
 from treegen.importers.self_check import Answers, as_frame
 from treegen.ir.floats import Floats
-from treegen.ir.links import Link
+from treegen.ir.output import LinkName
 from treegen.limits import MAX_OUTPUTS, check_limit
 
-_LINKS: dict[str, Link] = {
+_LINKS: dict[str, LinkName] = {
     "binary": "sigmoid",
     "cross_entropy": "sigmoid",
     "cross_entropy_lambda": "softplus",
@@ -65,7 +65,7 @@ def import_text(content: str) -> Imported:
     return _import(text, regression(n_scores, link, scale))
 
 
-def _objective(header: Block) -> tuple[str, int, Link, float]:
+def _objective(header: Block) -> tuple[str, int, LinkName, float]:
     """Its name, how many scores it has, its link and its scale."""
     words = header.words("objective") if "objective" in header else []
     name, *options = words or ["custom"]
@@ -100,7 +100,7 @@ def ask(source: Any, imported: Imported, rows: Floats) -> Answers:
     frame = as_frame(imported, rows)
     data = frame if imported.named_columns else frame.to_numpy()
     leaves = source.predict(data, pred_leaf=True)
-    raw = source.predict(data, raw_score=True) / imported.model.divisor  # a forest gives its sum
+    raw = source.predict(data, raw_score=True) / imported.model.divisors  # a forest gives its sum
     if hasattr(source, "predict_proba"):
         return Answers(rows, leaves, raw, source.predict_proba(data), source.predict(data))
     return Answers(rows, leaves, raw, source.predict(data), None)

@@ -15,16 +15,16 @@ from treegen.importers.imported import Head, classification
 from treegen.importers.onnx.graph import Node
 from treegen.importers.onnx.operators import class_labels
 from treegen.importers.onnx.self_check import run_graph
-from treegen.importers.onnx.sums import Sum, Sums, base_values
+from treegen.importers.onnx.sums import Sums, Total, base_values
 from treegen.ir import Tree
 from treegen.ir.floats import Floats
-from treegen.ir.links import LINKS, Link
+from treegen.ir.output import Link, LinkName
 
-_LINKS: dict[str, Link] = {"NONE": "identity", "LOGISTIC": "sigmoid", "SOFTMAX": "softmax"}
+_LINKS: dict[str, LinkName] = {"NONE": "identity", "LOGISTIC": "sigmoid", "SOFTMAX": "softmax"}
 _TRIAL_BASES = (0.125, 0.375)
 
 
-def read_classifier(operator: Node, sums: Sums) -> tuple[Sum, Head]:
+def read_classifier(operator: Node, sums: Sums) -> tuple[Total, Head]:
     labels = class_labels(operator)
     transform = str(operator.attributes.get("post_transform", "NONE"))
     if transform not in _LINKS:
@@ -32,25 +32,25 @@ def read_classifier(operator: Node, sums: Sums) -> tuple[Sum, Head]:
     if len(labels) != 2 or len(np.unique(operator.array("class_ids", "i"))) != 1:
         trees = sums.of_operator(operator, len(labels))
         head = classification(labels, len(labels), _LINKS[transform])
-        return Sum(trees, base_values(operator, len(labels))), head
+        return Total(trees, base_values(operator, len(labels))), head
     trees = sums.of_operator(operator, 1)
     link, cutoff, base = _binary_rule(operator, transform)
     if link == "identity" and not base:
         cutoff = _cutoff_for_votes(trees, cutoff)
-    return Sum(trees, np.array([base])), classification(labels, 1, link)._replace(cutoff=cutoff)
+    return Total(trees, np.array([base])), classification(labels, 1, link).with_cutoff(cutoff)
 
 
-def _binary_rule(operator: Node, transform: str) -> tuple[Link, float, float]:
+def _binary_rule(operator: Node, transform: str) -> tuple[LinkName, float, float]:
     """The link, the cutoff and the base by which the installed runtime goes."""
     bases = operator.array("base_values", "f").tolist()
     signed = bool((operator.array("class_weights", "f") < 0).any())
     scores = np.arange(-8 if signed else 0, 9) / 8
     labels, probabilities = _try_out(operator, transform, scores, len(bases))
-    links: tuple[Link, ...] = ("identity", "sigmoid")
+    links: tuple[LinkName, ...] = ("identity", "sigmoid")
     shifts = [*zip(_TRIAL_BASES, bases, strict=False), (0.0, 0.0)]
     for link, cutoff, (trial_base, base) in itertools.product(links, (0.0, 0.5), shifts):
         raw = scores + trial_base
-        second = LINKS[link](raw)
+        second = Link(link).values_of(raw)
         if np.array_equal(labels, class_labels(operator)[(raw > cutoff).astype(int)]) and (
             np.allclose(probabilities, np.column_stack([1 - second, second]), atol=1e-5)
         ):

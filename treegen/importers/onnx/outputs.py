@@ -14,12 +14,12 @@ from treegen.importers.onnx.columns import Columns
 from treegen.importers.onnx.graph import TREE_OPERATORS, Graph, Pattern
 from treegen.importers.onnx.operators import class_labels
 from treegen.importers.onnx.self_check import check_against_runtime
-from treegen.importers.onnx.sums import Sum, Sums
-from treegen.ir import Leaves, Model, Tree
-from treegen.ir.links import Link
+from treegen.importers.onnx.sums import Sums, Total
+from treegen.ir import Leaves, Link, Model, Sum, Tree
+from treegen.ir.output import LinkName, scores_for
 
 _AXIS_1 = {"axis": 1}
-_LINKS: list[tuple[Link, Pattern]] = [
+_LINKS: list[tuple[LinkName, Pattern]] = [
     ("sigmoid", ("Div", 1, ("Add", 1, ("Exp", ("Neg", "z"))))),
     ("sigmoid", ("Sigmoid", "z")),
     ("softmax", ("Softmax", _AXIS_1, "z")),
@@ -50,7 +50,11 @@ def import_onnx(source: onnx.ModelProto | bytes, *, check: bool = True) -> Model
     total, head = _read_outputs(graph, sums)
     if names := graph.names("target_names", len(head.targets)):
         head = head._replace(targets=tuple(names))
-    holds_shares = head.classes is not None and head.link == "identity" and head.cutoff is None
+    if len(total.base) != (wanted := scores_for(head.output, len(head.classes or head.targets))):
+        raise TreegenError(f"the graph has {len(total.base)} score(s), not {wanted}")
+    holds_shares = (
+        head.classes is not None and head.output.name == "identity" and head.output.cutoff is None
+    )
     model = Model(
         features=columns.features(),
         trees=tuple(
@@ -58,19 +62,16 @@ def import_onnx(source: onnx.ModelProto | bytes, *, check: bool = True) -> Model
             for tree in total.trees
         ),
         precision=columns.precision(),
-        base=tuple(total.base),
-        average=total.average,
+        sums=(Sum(tuple(total.base), total.average),),
         **head._asdict(),
     )
-    if model.n_scores != len(total.base):
-        raise TreegenError(f"the graph has {len(total.base)} score(s), not {model.n_scores}")
     has_text = any(each.elem_type == TensorProto.STRING for each in graph.inputs.values())
     if check and sums.added_by_runtime and not has_text:
         check_against_runtime(model, proto, graph)
     return model
 
 
-def _read_outputs(graph: Graph, sums: Sums) -> tuple[Sum, Head]:
+def _read_outputs(graph: Graph, sums: Sums) -> tuple[Total, Head]:
     names = list(graph.outputs)
     while names[1:] and names[-1].rstrip("_") in ("leaves", "raw"):
         names.pop()
@@ -93,7 +94,7 @@ def _read_outputs(graph: Graph, sums: Sums) -> tuple[Sum, Head]:
     return _read_own_classifier(graph, sums, tensors[0], _unwrapped(graph, tensors[1]))
 
 
-def _read_regression(graph: Graph, sums: Sums, value: str) -> tuple[Sum, Head]:
+def _read_regression(graph: Graph, sums: Sums, value: str) -> tuple[Total, Head]:
     # onnxmltools applies XGBoost's base score after the exp link, as a factor.
     found = graph.match(value, ("Mul", ("Exp", "raw"), "factor"))
     if found and (factor := graph.number(found["factor"])) > 0:
@@ -104,7 +105,7 @@ def _read_regression(graph: Graph, sums: Sums, value: str) -> tuple[Sum, Head]:
     return total, regression(len(total.base), link, scale)
 
 
-def _read_own_classifier(graph: Graph, sums: Sums, label: str, outputs: str) -> tuple[Sum, Head]:
+def _read_own_classifier(graph: Graph, sums: Sums, label: str, outputs: str) -> tuple[Total, Head]:
     picked = graph.match(label, _BY_LARGEST) or graph.match(label, _BY_CUTOFF)
     if not picked or (classes := graph.constant(picked["classes"], "Oib")).ndim != 1:
         raise graph.refusal(label)
@@ -117,7 +118,9 @@ def _read_own_classifier(graph: Graph, sums: Sums, label: str, outputs: str) -> 
     raw, link, scale = _read_link(graph, outputs)
     if raw != picked["raw"]:
         raise graph.refusal(raw)
-    return sums.read(raw), Head(("label",), as_labels(classes, "the classes"), link, scale, cutoff)
+    return sums.read(raw), Head(
+        ("label",), as_labels(classes, "the classes"), Link(link, scale, cutoff)
+    )
 
 
 def _unwrapped(graph: Graph, tensor: str) -> str:
@@ -129,9 +132,9 @@ def _unwrapped(graph: Graph, tensor: str) -> str:
     return found["scores"] if found else tensor
 
 
-def _read_link(graph: Graph, outputs: str) -> tuple[str, Link, float]:
+def _read_link(graph: Graph, outputs: str) -> tuple[str, LinkName, float]:
     """The tensor of the raw scores, the link and the scale."""
-    link: Link = "identity"
+    link: LinkName = "identity"
     scaled = outputs
     for candidate, pattern in _LINKS:
         if found := graph.match(outputs, pattern):

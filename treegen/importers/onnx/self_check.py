@@ -12,6 +12,7 @@ from treegen.importers.onnx.graph import Graph
 from treegen.importers.self_check import rows_to_check
 from treegen.ir import Model, evaluate
 from treegen.ir.floats import Floats
+from treegen.ir.output import link_of
 
 _FATAL_ONLY = 4
 
@@ -37,26 +38,27 @@ def check_against_runtime(model: Model, proto: onnx.ModelProto, graph: Graph) ->
     size = np.abs(model.base).max() + sum(
         np.abs(tree.leaves.scores[reached[:, n]]).max(axis=1) for n, tree in enumerate(model.trees)
     )
-    slack = (2.0**-23 * (len(model.trees) + 8) * size / model.divisor)[:, None]
+    slack = (2.0**-23 * (len(model.trees) + 8) * size / model.divisors[0])[:, None]
     outputs = evaluate.outputs(model, raw)
     theirs = found[-1]
     if isinstance(theirs, list):  # from ZipMap
         theirs = np.array([[row[label] for label in model.classes or ()] for row in theirs])
-    steepness = 1 if model.link == "identity" else 2 * np.maximum(1, np.abs(outputs))
+    link = link_of(model.output)
+    steepness = 1 if link.name == "identity" else 2 * np.maximum(1, np.abs(outputs))
     with np.errstate(invalid="ignore", over="ignore"):
         agree = (
             np.size(theirs) == outputs.size
             and (
                 (
                     np.abs(theirs.reshape(outputs.shape) - outputs)
-                    <= steepness * (model.scale * slack + 1e-6)
+                    <= steepness * (link.scale * slack + 1e-6)
                 )
                 | (np.abs(outputs) > np.finfo(np.float32).max)
-                | (model.link == "step") & (np.abs(raw) <= slack).any(axis=1, keepdims=True)
+                | (link.name == "step") & (np.abs(raw) <= slack).any(axis=1, keepdims=True)
             ).all()
         )
     if agree and model.classes is not None:
-        scores = raw if model.cutoff is None else np.c_[np.full(len(raw), model.cutoff), raw]
+        scores = model.output.ranks_of(raw)
         in_the_running = scores >= scores.max(axis=1, keepdims=True) - 2 * slack
         picked = np.reshape(found[0], (-1, 1)).astype(object) == np.array(model.classes, object)
         agree = (picked & in_the_running).any(axis=1).all()

@@ -25,7 +25,7 @@ _LAST_OF_RUNNING_SUM = ("Gather", _AXIS_1, ("CumSum", "terms", 1), [-1])
 _BASE = ("Expand", "base", ("Concat", {"axis": 0}, ("Shape", {"end": 1}, "rows"), [1, 1]))
 
 
-class Sum(NamedTuple):
+class Total(NamedTuple):
     trees: list[Tree]
     base: Floats  # one for each score
     average: bool = False
@@ -38,7 +38,7 @@ class Sums:
         self._cells = 0
         self.added_by_runtime = False  # in float32, and with the tree operator's own quirks
 
-    def read(self, raw: str) -> Sum:
+    def read(self, raw: str) -> Total:
         graph = self._graph
         divided = graph.match(raw, ("Div", "sum", "count"))
         tensor = divided["sum"] if divided else raw
@@ -51,7 +51,7 @@ class Sums:
                 total = total._replace(base=total.base + self._base(shifted["base"], total.base))
         return self._divided(total, graph.number(divided["count"]), raw) if divided else total
 
-    def _divided(self, total: Sum, divisor: float, tensor: str) -> Sum:
+    def _divided(self, total: Total, divisor: float, tensor: str) -> Total:
         counts = np.zeros(len(total.base))
         for tree in total.trees:
             counts[tree.score_columns] += 1
@@ -64,7 +64,7 @@ class Sums:
             replace(tree, leaves=Leaves.of_scores(tree.leaves.scores / divisor))
             for tree in total.trees
         ]
-        return Sum(trees, total.base / divisor, total.average)
+        return Total(trees, total.base / divisor, total.average)
 
     def of_operator(self, operator: Node, n_scores: int, *, averaged: bool = False) -> list[Tree]:
         """The trees of an operator whose weights are the scores. With one score, all add to it."""
@@ -102,8 +102,8 @@ class Sums:
             raise self._graph.refusal(tensor)
         return base.astype(np.float64)
 
-    def _of_regressors(self, tensor: str, averaged: bool) -> Sum:
-        """One operator that adds up scores, or the Sum of several."""
+    def _of_regressors(self, tensor: str, averaged: bool) -> Total:
+        """One operator that adds up scores, or the Total of several."""
         added = self._graph.producer(self._graph.uncast(tensor, *FLOATS), "Sum")
         if added is None:
             return self._of_regressor(tensor, averaged)
@@ -111,9 +111,9 @@ class Sums:
         if any(part.average or part.base.shape != parts[0].base.shape for part in parts):
             raise self._graph.refusal(added.outputs[0])
         trees = [tree for part in parts for tree in part.trees]
-        return Sum(trees, np.sum([part.base for part in parts], axis=0))
+        return Total(trees, np.sum([part.base for part in parts], axis=0))
 
-    def _of_regressor(self, tensor: str, averaged: bool) -> Sum:
+    def _of_regressor(self, tensor: str, averaged: bool) -> Total:
         tensor = self._graph.uncast(tensor, *FLOATS)
         operator = self._graph.producer(tensor, *_REGRESSORS)
         if operator is None:
@@ -127,9 +127,9 @@ class Sums:
         if transform not in ("NONE", "0") and not is_ignored:
             raise TreegenError(f"{operator}: post_transform {transform!r} is not supported")
         trees = self.of_operator(operator, n_scores, averaged=averaged or average)
-        return Sum(trees, base_values(operator, n_scores), average)
+        return Total(trees, base_values(operator, n_scores), average)
 
-    def _of_tables(self, total: str) -> Sum:
+    def _of_tables(self, total: str) -> Total:
         """treegen's exact form: blocks of trees whose leaf numbers pick scores from tables."""
         graph = self._graph
         blocks: list[tuple[str, bool]] = []  # the last first, and whether its rounds are summed
@@ -146,7 +146,7 @@ class Sums:
         base = np.zeros(read[0][1])
         if earlier and (found := graph.match(earlier, _BASE)):
             base = self._base(found["base"], base)
-        return Sum([tree for trees, _ in read for tree in trees], base)
+        return Total([tree for trees, _ in read for tree in trees], base)
 
     def _of_block(self, terms: str, summed: bool) -> tuple[list[Tree], int]:
         graph = self._graph

@@ -23,9 +23,9 @@ from treegen.importers.self_check import Answers, as_frame
 from treegen.importers.splits import bits_of, member_with_unseen_as_missing
 from treegen.ir import Condition, Feature, Leaves
 from treegen.ir.floats import Floats, next_below, round_down
-from treegen.ir.links import Link
+from treegen.ir.output import LinkName, link_of
 
-_LINKS: dict[str, tuple[Link, float]] = {
+_LINKS: dict[str, tuple[LinkName, float]] = {
     "IdentityLink": ("identity", 1.0),
     "LogLink": ("exp", 1.0),
     "LogitLink": ("sigmoid", 1.0),
@@ -71,9 +71,9 @@ def import_boosting(estimator: Any) -> Imported:
         trees.append(SourceTree(nodes.tree(leaves, at, score), at))
     base = estimator._raw_predict_init(np.zeros((1, estimator.n_features_in_)))[0]
     head = _boosted_head(estimator, len(base))
-    if head.cutoff is not None:
+    if head.output.cutoff is not None:
         # Unlike the other boosters, this one gives a raw score of exactly 0 to the second class.
-        head = head._replace(cutoff=float(next_below(0.0, "float64")))
+        head = head.with_cutoff(float(next_below(0.0, "float64")))
     return assemble(_features(estimator, {}), trees, head, "float32", base=base)
 
 
@@ -210,7 +210,7 @@ def _answers(estimator: Any, imported: Imported, rows: Floats) -> Answers:
     if hasattr(estimator, "decision_function"):
         raw = estimator.decision_function(data)
     else:
-        raw = np.log(outputs) if imported.model.link == "exp" else outputs
+        raw = np.log(outputs) if link_of(imported.model.output).name == "exp" else outputs
     return Answers(
         rows=rows,
         leaves=estimator.apply(data) if hasattr(estimator, "apply") else None,

@@ -21,10 +21,10 @@ from treegen.importers.self_check import Answers
 from treegen.importers.xgboost.trees import read_forest
 from treegen.importers.xgboost.ubjson import parse_ubjson
 from treegen.ir.floats import Floats, round_nearest
-from treegen.ir.links import Link
+from treegen.ir.output import LinkName, link_of
 from treegen.limits import MAX_OUTPUTS, check_limit
 
-_LINKS: dict[str, Link] = {
+_LINKS: dict[str, LinkName] = {
     "binary:hinge": "step",
     "binary:logistic": "sigmoid",
     "binary:logitraw": "identity",
@@ -134,7 +134,7 @@ def _import(document: Section, wrapper: _Wrapper | None) -> tuple[Imported, int]
     features, named, trees, n_best = read_forest(learner, n_scores, marker, version)
     trees = trees[:n_best] if wrapper else trees
     head = _head(objective, n_scores, wrapper)
-    base = _base(parameters, head.link, n_scores, version)
+    base = _base(parameters, head.output.name, n_scores, version)
     return assemble(features, trees, head, "float32", base=base, named_columns=named), n_best
 
 
@@ -148,7 +148,7 @@ def _head(objective: str, n_scores: int, wrapper: _Wrapper | None) -> Head:
     return regression(n_scores, link)
 
 
-def _base(parameters: Section, link: Link, n_scores: int, version: list[int]) -> Floats:
+def _base(parameters: Section, link: LinkName, n_scores: int, version: list[int]) -> Floats:
     """`base_score` is on the side of the outputs; since 3.1 it is a list with one for each."""
     try:
         stated = [float(word) for word in parameters.text("base_score").strip("[]").split(",")]
@@ -186,7 +186,9 @@ def ask(source: Any, imported: Imported, rows: Floats) -> Answers:
         leaves = leaves[:, : len(model.trees)]
     if not is_wrapper:
         raw, outputs = booster.predict(matrix, output_margin=True), booster.predict(matrix)
-        if model.link == "softmax" and outputs.size == len(rows):  # multi:softmax gives labels
+        if link_of(model.output).name == "softmax" and outputs.size == len(
+            rows
+        ):  # multi:softmax gives labels
             return Answers(rows, leaves, raw, None, outputs)
         return Answers(rows, leaves, raw, outputs, None)
     raw = source.predict(data, output_margin=True, validate_features=False)

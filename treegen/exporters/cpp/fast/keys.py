@@ -55,7 +55,7 @@ def build_keys(model: Model, graph: Graph) -> Keys:
     cuts, codes = [np.empty(0)], [np.empty(0)]
     n_cuts = n_codes = largest = 0
     for feature, vertices in by_feature.items():
-        if model.features[feature].categories is not None:
+        if model.columns[feature].categories is not None:
             continue
         for group in _sharing_a_missing_key(vertices, threshold, missing_left):
             distinct, limit[group] = np.unique(threshold[group], return_inverse=True)
@@ -66,9 +66,9 @@ def build_keys(model: Model, graph: Graph) -> Keys:
             cuts.append(nodes)
             n_cuts, largest = n_cuts + len(nodes), max(largest, len(distinct))
     for feature, vertices in by_feature.items():
-        if model.features[feature].categories is None:
+        if model.columns[feature].categories is None:
             continue
-        codes.append(np.sort(model.features[feature].codes))
+        codes.append(np.sort(model.columns[feature].codes))
         count = len(codes[-1])
         categories.append(Column(feature, n_codes, count, MISSING_KEY))
         column[vertices], limit[vertices] = len(numbers) + len(categories), threshold[vertices]

@@ -54,13 +54,13 @@ def template_values(model: Model, plan: Plan) -> dict[str, Any]:
         "values": _numbers(np.concatenate(values)),
         "by_score": plan.by_score,
         "some_narrow": any(tree.leaves.width == 1 for tree in trees),
-        "divisor": model.divisor,
+        "divisor": model.divisors[0],
     }
 
 
 def _keys(model: Model, keys: Keys) -> dict[str, Any]:
     columns = [
-        (_record(column), comment_text(model.features[column.feature].name))
+        (_record(column), comment_text(model.columns[column.feature].name))
         for column in keys.numbers + keys.categories
     ]
     is_wide = model.precision == "float64"

@@ -1,0 +1,93 @@
+"""How leaves add up to raw scores, and how those become outputs and a label."""
+
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+import numpy as np
+
+from treegen.errors import TreegenError
+from treegen.ir.expressions import OPERATIONS, Expression, evaluate_expression
+from treegen.ir.floats import Floats
+
+LinkName = Literal["identity", "sigmoid", "softmax", "exp", "softplus", "signed_square", "step"]
+LINK_NAMES: tuple[LinkName, ...] = get_args(LinkName)
+
+
+@dataclass(frozen=True)
+class Sum:
+    """A group of trees, and the consecutive raw scores that they add to."""
+
+    base: tuple[float, ...]  # where each of its scores starts
+    average: bool = False  # if so, each score is divided by the number of its trees
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "base", tuple(float(value) + 0.0 for value in self.base))
+
+    @property
+    def width(self) -> int:
+        return len(self.base)
+
+
+@dataclass(frozen=True)
+class Link:
+    """The usual output of one sum: `name(scale * raw)`.
+
+    With a `cutoff`, two classes share one raw score. The outputs are then `1 - p` and `p`, and
+    the label is the second class when `raw > cutoff`.
+    """
+
+    name: LinkName = "identity"
+    scale: float = 1.0
+    cutoff: float | None = None
+
+    def values_of(self, raw: Floats) -> Floats:
+        with np.errstate(over="ignore"):
+            linked = self.scale * raw
+            if self.name == "softmax":
+                powers = np.exp(linked - linked.max(axis=1, keepdims=True))
+                linked = powers / powers.sum(axis=1, keepdims=True)
+            elif self.name != "identity":
+                linked = OPERATIONS[self.name].evaluate(linked)
+        return linked if self.cutoff is None else np.hstack([1 - linked, linked])
+
+    def ranks_of(self, raw: Floats) -> Floats:
+        """The raw scores themselves, so that no rounding in the link can change a label."""
+        return raw if self.cutoff is None else np.c_[np.full(len(raw), self.cutoff), raw]
+
+
+@dataclass(frozen=True)
+class Formula:
+    """Any other output, as expressions over the raw scores and earlier steps."""
+
+    steps: tuple[tuple[str, Expression], ...]  # named, for what several expressions share
+    values: tuple[Expression, ...]  # one for each class or target
+    ranks: tuple[Expression, ...] = ()  # one for each class; none if the values pick the label
+
+    def values_of(self, raw: Floats) -> Floats:
+        return self._evaluate(self.values, raw)
+
+    def ranks_of(self, raw: Floats) -> Floats:
+        return self._evaluate(self.ranks or self.values, raw)
+
+    def _evaluate(self, expressions: tuple[Expression, ...], raw: Floats) -> Floats:
+        known = list(raw.T)
+        for _, expression in self.steps:
+            known.append(evaluate_expression(expression, known))
+        return np.column_stack([evaluate_expression(each, known) for each in expressions])
+
+
+# Both map raw scores, [rows, scores], to `values_of`: class probabilities or a regression's values;
+# and to `ranks_of`: a number for each class, of which the first largest is the label.
+Output = Link | Formula
+
+
+def scores_for(output: Output, n_outputs: int) -> int:
+    """How many raw scores a link takes."""
+    return 1 if isinstance(output, Link) and output.cutoff is not None else n_outputs
+
+
+def link_of(output: Output) -> Link:
+    """For code that has no way to handle a formula."""
+    if isinstance(output, Formula):
+        raise TreegenError("the model's output is a formula, where only a link is supported")
+    return output
