@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from support.derived_models import DERIVED_HAZARDS, random_derived_model
 from support.hazards import HAZARDS
 from support.random_models import random_model, random_rows
 from treegen.ir import evaluate
@@ -28,3 +29,10 @@ def test_random_models(most_unlisted, monkeypatch):
 @pytest.mark.parametrize("name", HAZARDS)
 def test_hazards(name):
     assert_walker_is_the_reference(HAZARDS[name]())
+
+
+def test_lets_sums_and_formulas():
+    for make in DERIVED_HAZARDS.values():
+        assert_walker_is_the_reference(make())
+    for seed in range(60):
+        assert_walker_is_the_reference(random_derived_model(seed))

@@ -25,34 +25,37 @@ _CLASSES = [("no", "yes"), (-1, 7), (False, True), ("a", "b", "c"), (3, 1, 2, 10
 
 def random_model(seed, *, n_trees=None, max_leaves=12, numbers_only=None, precision=None):
     rng = np.random.default_rng(seed)
-    precision = precision or _pick(rng, ["float32", "float64"])
+    precision = precision or pick(rng, ["float32", "float64"])
     numbers_only = rng.random() < 0.3 if numbers_only is None else numbers_only
     features = tuple(
-        Feature(f"f{n}", None if numbers_only or rng.random() < 0.55 else _pick(rng, _CATEGORIES))
+        Feature(f"f{n}", None if numbers_only or rng.random() < 0.55 else pick(rng, _CATEGORIES))
         for n in range(rng.integers(1, 7))
     )
-    n_trees = n_trees or _pick(rng, [1, 1, 2, 3, 7])
-    kind = _pick(rng, ["votes", "votes", "values", "binary", "softmax"])
+    n_trees = n_trees or pick(rng, [1, 1, 2, 3, 7])
+    kind = pick(rng, ["votes", "votes", "values", "binary", "softmax"])
     targets, classes, rules = ("y",), None, {}
     if kind == "votes":
-        classes, rules = _pick(rng, _CLASSES), {"average": n_trees > 1}
+        classes, rules = pick(rng, _CLASSES), {"average": n_trees > 1}
     elif kind == "binary":
-        classes = _pick(rng, _CLASSES[:3])
-        rules = {"cutoff": _pick(rng, [0.0, 0.25]), "link": _pick(rng, ["sigmoid"] * 3 + ["step"])}
+        classes = pick(rng, _CLASSES[:3])
+        rules = {"cutoff": pick(rng, [0.0, 0.25]), "link": pick(rng, ["sigmoid"] * 3 + ["step"])}
     elif kind == "softmax":
-        classes, rules = _pick(rng, _CLASSES[:5]), {"link": "softmax"}
+        classes, rules = pick(rng, _CLASSES[:5]), {"link": "softmax"}
     else:
-        targets = _pick(rng, [("y",), ("y",), ("y", "z")])
+        targets = pick(rng, [("y",), ("y",), ("y", "z")])
         links = ["identity"] * 4 + ["exp", "sigmoid", "softplus", "signed_square"]
-        rules = {"link": _pick(rng, links), "average": bool(rng.random() < 0.3)}
+        rules = {"link": pick(rng, links), "average": bool(rng.random() < 0.3)}
     n_scores = 1 if kind == "binary" else len(classes or targets)
     if kind != "votes" and not rules.get("average"):
-        rules |= {"base": tuple(rng.normal(size=n_scores)), "scale": _pick(rng, [1.0, 1.0, 0.7])}
+        rules |= {"base": tuple(rng.normal(size=n_scores)), "scale": pick(rng, [1.0, 1.0, 0.7])}
     one_score_each = kind != "votes" and not rules.get("average") and rng.random() < 0.6
     trees = []
     for number in range(n_trees):
         count = int(rng.integers(1, max_leaves + 1))
-        nodes = [split and _condition(rng, features, precision) for split in _shape(rng, count)]
+        nodes = [
+            split and random_condition(rng, features, precision)
+            for split in random_shape(rng, count)
+        ]
         if kind == "votes":
             leaves = _class_weights(rng, count, n_scores)
         else:
@@ -65,11 +68,11 @@ def random_model(seed, *, n_trees=None, max_leaves=12, numbers_only=None, precis
     return Model(features, targets, classes, tuple(trees), precision, sums, output)
 
 
-def _pick(rng, choices):
+def pick(rng, choices):
     return choices[rng.integers(len(choices))]
 
 
-def _shape(rng, n_leaves):
+def random_shape(rng, n_leaves):
     """True for a split and None for a leaf, in pre-order."""
     shape, waiting = [], [n_leaves]
     while waiting:
@@ -82,20 +85,20 @@ def _shape(rng, n_leaves):
 
 
 def _class_weights(rng, count, n_classes):
-    weights = rng.integers(0, 4, (count, n_classes)) * _pick(rng, [1, 1, 0.3])  # ties are common
+    weights = rng.integers(0, 4, (count, n_classes)) * pick(rng, [1, 1, 0.3])  # ties are common
     weights[weights.sum(axis=1) == 0, -1] = 1
     return Leaves.of_class_weights(weights, rng.random(count) < 0.15)
 
 
-def _condition(rng, features, precision):
-    condition = _test(rng, features, precision)
+def random_condition(rng, features, precision):
+    condition = random_test(rng, features, precision)
     while rng.random() < 0.2:
-        others = [_test(rng, features, precision) for _ in range(rng.integers(1, 3))]
-        condition = combine(_pick(rng, ["and", "or"]), [*others, condition])
+        others = [random_test(rng, features, precision) for _ in range(rng.integers(1, 3))]
+        condition = combine(pick(rng, ["and", "or"]), [*others, condition])
     return condition
 
 
-def _test(rng, features, precision):
+def random_test(rng, features, precision):
     feature = int(rng.integers(len(features)))
     categories = features[feature].categories
     negated, missing = bool(rng.random() < 0.25), bool(rng.random() < 0.4)
@@ -105,21 +108,24 @@ def _test(rng, features, precision):
         size = 1 if rng.random() < 0.5 else rng.integers(1, len(categories) + 1)
         members = tuple(sorted(rng.choice(len(categories), size, replace=False).tolist()))
         return Member(feature, members, negated, missing)
-    pool = _pick(rng, [_ORDINARY] * 4 + [rng.normal(size=1)] * 5 + [_EXTREME])
-    return Cut(feature, float(round_nearest(_pick(rng, pool), precision)), negated, missing)
+    pool = pick(rng, [_ORDINARY] * 4 + [rng.normal(size=1)] * 5 + [_EXTREME])
+    return Cut(feature, float(round_nearest(pick(rng, pool), precision)), negated, missing)
 
 
 def random_rows(model, count=300, seed=0):
     """Numeric rows of thresholds, their neighbours, infinities, missing and unseen values."""
-    thresholds = [[0.0] for _ in model.features]
+    thresholds = [[0.0] for _ in model.columns]
     for tree in model.trees:
         for node in np.flatnonzero(~tree.is_leaf):
             for test in tests_in(tree.condition(int(node))):
                 if isinstance(test, Cut):
                     thresholds[test.feature].append(test.threshold)
+    for let in model.lets:
+        for operand in let.operands:
+            thresholds[operand] += _ORDINARY
     rng = np.random.default_rng(seed)
     columns = []
-    for feature, cuts in zip(model.features, thresholds, strict=True):
+    for feature, cuts in zip(model.features, thresholds, strict=False):
         if feature.categories is None:
             turning = widen(cuts, model.precision)
             steps = [step(cuts, model.precision) for step in (next_above, next_below)]
