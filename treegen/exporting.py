@@ -10,6 +10,7 @@ from treegen.exporters.target import Rendered
 from treegen.files import PathLike, write_files
 from treegen.ir import Model
 from treegen.ir.model import check_is_model
+from treegen.ir.transforms import without_unread_categories
 from treegen.limits import MAX_WRITTEN_ZEROS, MAX_WRITTEN_ZEROS_A_LEAF, check_limit
 
 
@@ -34,6 +35,7 @@ def render_all(
 
         model = simplify(model)
     check_request(paths, given)
+    shipped = without_unread_categories(model)
     rendered = {}
     for path in paths:
         target = target_of(path)
@@ -42,7 +44,8 @@ def render_all(
                 raise TreegenError("this target cannot compute a `let`")
             if not target.omits_zeros:
                 _check_zeros(model)
-            rendered[path] = target.render(model, **options_for(path, given))
+            shown = model if target.is_source else shipped
+            rendered[path] = target.render(shown, **options_for(path, given))
         except TreegenError as error:
             raise TreegenError(f"{path}: {error}") from None
     return rendered

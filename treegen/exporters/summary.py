@@ -46,6 +46,8 @@ def declarations(model: Model) -> list[str]:
 
 
 def _values_of(feature: Feature) -> str:
+    if feature.categories == ():
+        return "any value: no test reads it"
     return "a number" if feature.categories is None else _listed(feature.categories)
 
 

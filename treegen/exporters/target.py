@@ -39,6 +39,9 @@ class Target:
     options: tuple[Option, ...] = ()
     # What `verify` exports when it is given no files: the options of each form, by its name.
     forms: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    # True if the file is the model's source. Any other target is given an `UnreadFeature`, whose
+    # categories are `()`, for each categorical feature that no test reads.
+    is_source: bool = False
     omits_zeros: bool = False  # true if a leaf's scores of 0 take no room in the file
     derives_columns: bool = False  # true if it computes a model's lets
     # What the file would change on the user's rows: of the model and the rows, and the options.

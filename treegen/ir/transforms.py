@@ -2,8 +2,10 @@
 
 from dataclasses import replace
 
-from treegen.ir import Condition, Cut, Feature, Model, Test, Tree
+from treegen.ir import Condition, Cut, Feature, Let, Model, Table, Test, Tree
 from treegen.ir.conditions import combine, fold
+from treegen.ir.expressions import Number
+from treegen.ir.features import UnreadFeature
 from treegen.ir.floats import Precision, widen
 
 
@@ -31,3 +33,24 @@ def restated(model: Model, features: tuple[Feature, ...], precision: Precision) 
         ]
         trees.append(Tree.from_preorder(nodes, tree.leaves, tree.first_score))
     return replace(model, features=features, precision=precision, trees=tuple(trees))
+
+
+def without_unread_categories(model: Model) -> Model:
+    """The model to ship. A column's categories are training data, and may be people's names."""
+    used = set(model.used_columns)
+    features = tuple(
+        UnreadFeature(feature.name, (), feature.kind, feature.has_large_codes)
+        if feature.categories and column not in used
+        else feature
+        for column, feature in enumerate(model.features)
+    )
+    if features == model.features:
+        return model
+    # A table that no test reads may list those categories too.
+    lets = tuple(
+        Let(let.name, (Number(let.value.default),))
+        if isinstance(let.value, Table) and column not in used
+        else let
+        for column, let in enumerate(model.lets, len(features))
+    )
+    return replace(model, features=features, lets=lets)

@@ -25,7 +25,7 @@ from treegen.ir.expressions import (
     arity_of,
     fold_expression,
 )
-from treegen.ir.features import Feature, Label
+from treegen.ir.features import Feature, Label, UnreadFeature
 from treegen.ir.floats import Bools, Floats, Precision, round_nearest
 from treegen.ir.lets import Table
 from treegen.ir.output import LINK_NAMES, Formula, Link, Sum, scores_for
@@ -77,7 +77,7 @@ def check_labels(values: Sequence[Label], what: str, integer_bits: int = 63) -> 
 
 
 def check_feature(feature: Feature) -> None:
-    if feature.categories is not None:
+    if feature.categories is not None and not isinstance(feature, UnreadFeature):
         # An integer category travels in a float64.
         check_labels(feature.categories, f"the categories of {feature.name!r}", integer_bits=53)
 

@@ -91,11 +91,14 @@ def _core(model: Model, style: str | None) -> Core:
 
 def _example(model: Model) -> str:
     """A braced sample, if one fits on a line."""
-    cells = ", ".join(
-        label_literal(feature.categories[0]) if feature.categories else "1.5"
-        for feature in model.features
-    )
+    cells = ", ".join(map(_example_cell, model.features))
     return comment_text(f"{{{cells}}}") if len(cells) <= 48 else "sample"
+
+
+def _example_cell(feature: Feature) -> str:
+    if feature.categories is None:
+        return "1.5"
+    return label_literal(feature.categories[0] if feature.categories else "")
 
 
 def _shell_values(model: Model) -> dict[str, Any]:

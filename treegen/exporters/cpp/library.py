@@ -13,6 +13,7 @@ from treegen.exporters.rendering import render_template
 from treegen.files import naming_the_file
 from treegen.ir import Model
 from treegen.ir.model import check_is_model
+from treegen.ir.transforms import without_unread_categories
 from treegen.runtime.native import (
     CompiledModel,
     Library,
@@ -23,7 +24,7 @@ _FLAGS = ("-std=c++17", "-O2", "-fPIC", "-fvisibility=hidden")
 
 
 def library_source(model: Model, style: str) -> bytes:
-    header = render(model, style=style).content.decode()
+    header = render(without_unread_categories(model), style=style).content.decode()
     return render_template("fast/library.cpp.j2", header=header).encode()
 
 

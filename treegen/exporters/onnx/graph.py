@@ -10,10 +10,11 @@ from treegen.exporters.onnx import sums
 from treegen.exporters.onnx.bounds import float32_bounds
 from treegen.exporters.onnx.builder import ML_DOMAIN, GraphBuilder
 from treegen.exporters.onnx.ensembles import Ensembles, Opset
-from treegen.exporters.onnx.inputs import FLOAT32_INTEGERS, add_inputs
+from treegen.exporters.onnx.inputs import add_inputs
 from treegen.exporters.onnx.outputs import add_labels, add_outputs
 from treegen.exporters.target import Rendered
 from treegen.ir import Model
+from treegen.ir.features import FLOAT32_INTEGERS
 from treegen.ir.floats import Precision
 from treegen.limits import MAX_ONNX_BYTES, check_limit
 from treegen.lower.notation import label_text, name_text

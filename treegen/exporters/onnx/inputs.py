@@ -14,7 +14,6 @@ from treegen.ir.floats import Precision
 
 FIRST_CODE = 1
 _UNSEEN = 0.0
-FLOAT32_INTEGERS = 1 << 24  # below this, no two integers round to the same float32
 
 
 def add_inputs(graph: GraphBuilder, model: Model, input_type: Precision) -> str:
@@ -29,7 +28,10 @@ def add_inputs(graph: GraphBuilder, model: Model, input_type: Precision) -> str:
         elif feature.kind == "text":
             column, dtype = _text_codes(graph, feature), "float32"
         else:
-            column, dtype = _integer_codes(graph, feature, input_type), "float32"
+            dtype = "float64" if feature.has_large_codes else input_type
+            column = graph.input(feature.name, dtype, 1)
+            if feature.categories:
+                column, dtype = _integer_codes(graph, feature, column, dtype), "float32"
         columns.append(graph.convert(column, dtype, model.precision))
     return graph.side_by_side(columns)
 
@@ -45,10 +47,8 @@ def _text_codes(graph: GraphBuilder, feature: Feature) -> str:
     )
 
 
-def _integer_codes(graph: GraphBuilder, feature: Feature, input_type: Precision) -> str:
+def _integer_codes(graph: GraphBuilder, feature: Feature, given: str, dtype: Precision) -> str:
     """The input is a float, so that it can be NaN. A fraction is unseen, not truncated."""
-    dtype = input_type if np.abs(feature.codes).max() < FLOAT32_INTEGERS else "float64"
-    given = graph.input(feature.name, dtype, 1)
     whole = graph.cast(given, np.int64)
     codes = graph.node(
         "LabelEncoder",

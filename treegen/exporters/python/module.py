@@ -45,7 +45,7 @@ def render(model: Model) -> Rendered:
         features=dict(zip(names, categories, strict=True)),
         kinds={feature.kind for feature in model.features},
         reads_numbers=any(feature.kind != "text" for feature in model.features),
-        has_categories=any(feature.categories for feature in model.features),
+        has_categories=any(feature.categories is not None for feature in model.features),
         float32_format=_FLOAT32_FORMAT if _rounds_inputs(model) else None,
         classes=model.classes and _tuple_of_labels(model.classes),
         has_several_targets=len(model.targets) > 1,
@@ -151,7 +151,7 @@ def _as_module_rounds(number: float) -> float:
 
 
 def _rounds_inputs(model: Model) -> bool:
-    return model.precision == "float32" and any(not each.categories for each in model.features)
+    return model.precision == "float32" and any(each.kind == "number" for each in model.features)
 
 
 def _is_plain(model: Model) -> bool:

@@ -8,6 +8,7 @@ TARGETS = (
         deferred("text.file:render"),
         deferred("text.file:run"),
         forms={"text": {}},
+        is_source=True,
         omits_zeros=True,
     ),
 )

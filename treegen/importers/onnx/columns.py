@@ -39,6 +39,9 @@ _NUMBERS = {**_PRECISIONS, TensorProto.INT32: "float32", TensorProto.INT64: "flo
 # Columns listed, categories tested and tests repeated: each can grow far beyond the file's size.
 _MAX_STEPS = 20_000_000
 _CATEGORIES_A_STEP = 50
+_ANY_TEXT = (
+    "any"  # a text feature needs a category, and one that no test reads is written with none
+)
 
 
 class Number(NamedTuple):
@@ -170,6 +173,7 @@ class Columns:
             code_of = _mapping_of(encoder, "keys_strings", "O")
             default = _default_of(encoder)
             missing = code_of.pop("", default)
+            code_of = code_of or {_ANY_TEXT: default}
             return self._encoded(encoder.inputs[0], code_of, [default, missing])
         # An integer category travels in a float, so that it can be NaN.
         whole = ("Cast", {"to": TensorProto.INT64}, "input")
