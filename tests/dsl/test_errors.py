@@ -190,8 +190,8 @@ def test_a_tab_among_spaces():
     [
         ("", 1, "holds no model"),
         ("a,b,c\n1,2,3\n", 1, "starts with `format 1`"),
-        ("format 2\nwhatever @ comes later\n", 1, "newer than this treegen"),
-        ("# new\nformat 2 with extras\n", 2, "newer than this treegen"),
+        ("format 3\nwhatever @ comes later\n", 1, "newer than this treegen"),
+        ("# new\nformat 3 with extras\n", 2, "newer than this treegen"),
         (tree_text(LEAF).replace("format 1\n", ""), 1, "starts with `format 1`"),
         (tree_text(LEAF).replace("format 1", "format 0"), 1, "no format 0"),
         (HEADER, 4, "without a tree"),

@@ -1,6 +1,7 @@
 """Small models, each of a kind that has broken other exporters."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -45,6 +46,7 @@ def weather():
     nodes = [Member(0, (0,)), None, Member(0, (1,)), *windy, Member(0, (2,)), *humidity, None]
     weights = [[0, 4], [0, 3], [2, 0], [2, 3], [3, 0], [0, 2], [3, 2], [5, 9]]
     tree = Tree.from_preorder(nodes, Leaves.of_class_weights(weights))
+    tree = replace(tree, defaults=frozenset({7, 13, 14}))
     return Model(features, ("play",), ("No", "Yes"), (tree,), "float32")
 
 

@@ -25,7 +25,7 @@ from treegen.limits import MAX_MODEL_FILE_BYTES, MAX_STATEMENT_CHARACTERS, check
 # A blank line stands wherever the section changes.
 _SECTION_OF = {
     **dict.fromkeys(("format", "precision"), "preamble"),
-    **dict.fromkeys(("feature", "target"), "columns"),
+    **dict.fromkeys(("feature", "target", "class_weight"), "columns"),
     **dict.fromkeys(ENSEMBLE_WORDS, "ensemble"),
     **dict.fromkeys(("tree", *BLOCK_WORDS), "trees"),
 }

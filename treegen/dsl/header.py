@@ -7,10 +7,11 @@ from treegen.dsl.hints import bare_word
 from treegen.dsl.problems import Errors, Place
 from treegen.dsl.statements import Statement
 from treegen.dsl.syntax import Declaration, Setting
-from treegen.dsl.values import Choices, finite_at, label_at, name_at
+from treegen.dsl.values import Choices, finite_at, label_at, name_at, unquoted_name
 from treegen.dsl.writer import output_texts
 from treegen.errors import TreegenError
 from treegen.ir import Feature, Label, Leaves, Link, Model, Sum, Tree
+from treegen.ir.comments import Comment, HeaderKey
 from treegen.ir.floats import Precision
 from treegen.ir.output import LINK_NAMES, LinkName
 from treegen.ir.validation import check_feature, check_labels
@@ -41,10 +42,16 @@ def combination(
     link: LinkName = "identity",
     scale: float = 1.0,
     cutoff: float | None = None,
+    class_factors: tuple[float, ...] = (),
 ) -> dict[str, Any]:
     """The settings as Model's keywords."""
     sums = (Sum(base or (0.0,) * outputs.n_scores, average),)
-    return {"precision": precision, "sums": sums, "output": Link(link, scale, cutoff)}
+    return {
+        "precision": precision,
+        "sums": sums,
+        "output": Link(link, scale, cutoff),
+        "class_factors": class_factors,
+    }
 
 
 @dataclass
@@ -63,6 +70,7 @@ class Header:
         self._declared = {"feature": _Declared(), "target": _Declared()}
         self._unreadable: set[str] = set()
         self.settings: dict[str, Statement] = {}
+        self.comments: dict[HeaderKey, Comment] = {}
         self.rules: dict[str, Any] = {}  # as the keywords of `combination`
 
     @property
@@ -85,6 +93,11 @@ class Header:
             self._errors.add(statement.place(0), message)
         else:
             self.settings[keyword] = statement
+
+    def keep_comment(self, keyword: str, statement: Statement, comment: Comment) -> None:
+        if comment:
+            is_named = isinstance(statement.syntax, Declaration)
+            self.comments[keyword, unquoted_name(statement.tokens[1]) if is_named else ""] = comment
 
     def _declare(self, statement: Statement, syntax: Declaration) -> None:
         keyword, errors = statement.tokens[0], self._errors
@@ -167,6 +180,8 @@ class Header:
             return {"average": written == "mean"} if keyword == "combine" else {keyword: written}
         if keyword == "base":
             return {"base": self._base(statement, outputs)} if outputs else {}
+        if keyword == "class_weight":
+            return {"class_factors": self._class_factors(statement, outputs)} if outputs else {}
         number = finite_at(statement, 1, self._errors)
         return {} if number is None else {keyword: number}
 
@@ -180,6 +195,13 @@ class Header:
             return ()
         given = outputs.choices.amounts(statement, statement.syntax.amounts, self._errors)
         return tuple(given.get(score, 0.0) for score in range(outputs.n_scores))
+
+    def _class_factors(self, statement: Statement, outputs: Outputs) -> tuple[float, ...]:
+        assert isinstance(statement.syntax, Setting)
+        given = outputs.choices.amounts(statement, statement.syntax.amounts or (), self._errors)
+        return tuple(
+            given.get(each, 1.0) for each in range(len(outputs.classes or outputs.targets))
+        )
 
     def _fits(self, rule: dict[str, Any], outputs: Outputs, statement: Statement) -> bool:
         """Try the rule on a model of one leaf, so that the IR's objection gets this line."""

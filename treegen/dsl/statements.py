@@ -16,6 +16,7 @@ from treegen.limits import MAX_CONDITION_DEPTH, MAX_STATEMENT_CHARACTERS
 BLOCK_WORDS = ("if", "elif", "else", "return")
 HEADER_WORDS = ("format", "precision", "feature", "target")
 ENSEMBLE_WORDS = ("combine", "base", "scale", "link", "cutoff")
+FORMAT_2_WORDS = ("class_weight",)
 BRACKET_STEPS = {"(": 1, "{": 1, ")": -1, "}": -1}
 
 _MAX_BRACKETS = 2 * MAX_CONDITION_DEPTH  # leaves room for brackets that change nothing
@@ -96,7 +97,7 @@ def _starts_afresh(tokens: list[str], opener: str) -> bool:
     """Whether a line cannot go on with the statement above, whose bracket was never closed."""
     if not tokens or tokens[0] in BLOCK_WORDS:
         return bool(tokens)
-    if tokens[0] not in (*HEADER_WORDS, *ENSEMBLE_WORDS, "tree"):
+    if tokens[0] not in (*HEADER_WORDS, *ENSEMBLE_WORDS, *FORMAT_2_WORDS, "tree"):
         return False
     # Inside these two, the word may be the name of a target or a feature.
     if opener in ("return", "base"):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from treegen.ir.conditions import Join
 
-FORMAT = 1
+FORMATS = (1, 2)
 INDENT = "    "  # as treegen writes it
 
 Amounts = tuple[tuple[int, int], ...]  # `{key: number, ...}`

@@ -1,25 +1,35 @@
 """The statements of one `tree:` block -> a Tree, and the line of each node."""
 
 from array import array
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from treegen.dsl.blocks import Outline
+from treegen.dsl.comments import DEFAULT_MARK, CommentReader
 from treegen.dsl.conditions import ConditionReader
 from treegen.dsl.header import Outputs
 from treegen.dsl.leaves import LeafReader
 from treegen.dsl.problems import Errors
 from treegen.dsl.statements import BLOCK_WORDS, Statement
 from treegen.dsl.syntax import Branch, Leaf, TreeStart
-from treegen.ir import Condition, Cut, Tree
+from treegen.ir import Condition, Cut, Feature, Tree
+from treegen.ir.comments import NO_COMMENT, Comment, gathered
 from treegen.ir.tree import LEAF, SIDE
+from treegen.lower.multiway import evident_defaults
 
 
 class TreeReader:
     """Tests and returns come in the IR's own order, so each goes straight into flat arrays."""
 
     def __init__(
-        self, start: Statement, conditions: ConditionReader, outputs: Outputs | None, errors: Errors
+        self,
+        start: Statement,
+        conditions: ConditionReader,
+        outputs: Outputs | None,
+        comments: CommentReader,
+        errors: Errors,
     ) -> None:
         self._conditions = conditions
         self._errors = errors
@@ -29,6 +39,11 @@ class TreeReader:
         self._feature, self._threshold, self._missing = array("i"), array("d"), array("b")
         self._side_table: dict[int, Condition] = {}
         self.lines = array("i")
+        self._comment_reader = comments
+        self._heading = comments.take(start)
+        self._comments: dict[int, Comment] = {}
+        self._marked_defaults: set[int] = set()
+        self._latest = start
 
     def _leaf_reader(self, start: Statement, outputs: Outputs | None) -> LeafReader | None:
         if outputs is None or not isinstance(start.syntax, TreeStart):
@@ -49,6 +64,9 @@ class TreeReader:
             self._outline = None  # what this line was meant to be is unknown, and so is the shape
         elif self._outline:
             self._outline.add(keyword, statement.indent, statement.line)
+        if self._comment_reader.is_needed_for(statement):
+            self._take_comments(statement)
+        self._latest = statement
         syntax = statement.syntax
         if isinstance(syntax, Leaf):
             self._add_node(statement.line, LEAF)
@@ -64,6 +82,23 @@ class TreeReader:
                 self._side_table[len(self.lines)] = condition
                 self._add_node(statement.line, SIDE)
 
+    def _take_comments(self, statement: Statement) -> None:
+        """Those of an `else` go to the node that follows it."""
+        self._take_comments_below()
+        node, comment = len(self.lines), self._comment_reader.take(statement)
+        if DEFAULT_MARK in comment.beside and isinstance(statement.syntax, Leaf):
+            self._marked_defaults.add(node)
+            comment = replace(comment, beside=comment.beside.replace(DEFAULT_MARK, "").strip())
+        if comment:
+            self._comments[node] = gathered([self._comments.get(node, NO_COMMENT)], comment)
+
+    def _take_comments_below(self) -> None:
+        if isinstance(self._latest.syntax, Leaf) and (
+            below := self._comment_reader.take_below(self._latest.indent)
+        ):
+            leaf = len(self.lines) - 1
+            self._comments[leaf] = replace(self._comments.get(leaf, NO_COMMENT), below=below)
+
     def _add_node(
         self, line: int, feature: int, threshold: float = 0, missing: bool = False
     ) -> None:
@@ -72,17 +107,29 @@ class TreeReader:
         self._threshold.append(threshold)
         self._missing.append(missing)
 
-    def check_blocks(self) -> None:
+    def close(self) -> None:
         """Call it after the last statement."""
+        self._take_comments_below()
         if self._outline:
             self._outline.check()
             self._outline = None
 
-    def tree(self) -> Tree:
+    def tree(self, columns: Sequence[Feature]) -> Tree:
         """Only for a file without errors."""
         assert self._leaves is not None
         feature, threshold, missing = map(
             np.asarray, (self._feature, self._threshold, self._missing)
         )
         leaves = self._leaves.leaves()
-        return Tree(feature, threshold, missing, self._side_table, leaves, self._first_score)
+        tree = Tree(
+            feature,
+            threshold,
+            missing,
+            self._side_table,
+            leaves,
+            self._first_score,
+            heading=self._heading,
+            comments=self._comments,
+        )
+        defaults = self._marked_defaults | evident_defaults(columns, tree, self._marked_defaults)
+        return replace(tree, defaults=frozenset(defaults)) if defaults else tree

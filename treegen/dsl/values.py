@@ -45,6 +45,11 @@ def name_at(statement: Statement, token: int, errors: Errors) -> str | None:
     return _text_at(statement, token, errors) if written[0] == "`" else written
 
 
+def unquoted_name(token: str) -> str:
+    """For a name whose mistakes are reported elsewhere."""
+    return (_unquoted(token) or "") if token[0] == "`" else token
+
+
 def label_at(statement: Statement, token: int, errors: Errors) -> Label | None:
     written = statement.tokens[token]
     if written[0] == '"':

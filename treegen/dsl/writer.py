@@ -4,11 +4,14 @@ import io
 import math
 from collections.abc import Iterable, Iterator, Sequence
 
-from treegen.dsl.syntax import FORMAT, INDENT
+from treegen.dsl.comments import DEFAULT_MARK
+from treegen.dsl.syntax import INDENT
 from treegen.ir import Label, Leaves, Model, Tree
+from treegen.ir.comments import END_OF_FILE, NO_COMMENT, Comment, HeaderKey
 from treegen.ir.floats import format_number
 from treegen.ir.output import link_of
 from treegen.limits import MAX_MODEL_FILE_BYTES, MAX_STATEMENT_CHARACTERS, check_limit
+from treegen.lower.multiway import evident_defaults
 from treegen.lower.notation import condition_text, label_text, name_text
 from treegen.lower.statements import outline
 
@@ -25,18 +28,44 @@ def write(model: Model) -> bytes:
 
 def _lines(model: Model) -> Iterator[str]:
     outputs = output_texts(model.targets, model.classes)
-    yield f"format {FORMAT}"
-    yield f"precision {model.precision}"
-    yield ""
-    for feature in model.features:
-        yield _declaration("feature", feature.name, feature.categories)
-    for target in model.targets:
-        yield _declaration("target", target, model.classes)
-    if rules := list(_ensemble_rules(model, outputs)):
-        yield from ["", *rules]
+    comments = dict(model.comments)
+    last_lines = comments.pop(END_OF_FILE, NO_COMMENT).lines
+    for number, section in enumerate(filter(None, _header(model, outputs))):
+        yield from [""] * (number > 0)
+        for key, statement in section:
+            yield from _commented(statement, comments.pop(key, NO_COMMENT))
+    if comments:  # of statements that only repeated a default
+        yield from ["", *(line for comment in comments.values() for line in comment.lines)]
     for tree in model.trees:
         yield ""
         yield from _tree_lines(model, tree, outputs)
+    if last_lines:
+        yield from ["", *last_lines]
+
+
+def _commented(statement: str, comment: Comment, indent: str = "") -> Iterator[str]:
+    own = f"{statement}  {comment.beside}" if comment.beside else statement
+    return (indent + line for line in (*comment.above, own, *comment.below))
+
+
+def _header(model: Model, outputs: Sequence[str]) -> list[list[tuple[HeaderKey, str]]]:
+    """The statements above the trees, in sections."""
+    columns = [
+        (("feature", each.name), _declaration("feature", each.name, each.categories))
+        for each in model.features
+    ]
+    columns += [
+        (("target", name), _declaration("target", name, model.classes)) for name in model.targets
+    ]
+    if model.class_factors:
+        factors = _amounts(zip(outputs, model.class_factors, strict=True))
+        columns += _settings([f"class_weight {factors}"])
+    preamble = [f"format {2 if model.class_factors else 1}", f"precision {model.precision}"]
+    return [_settings(preamble), columns, _settings(_ensemble_rules(model, outputs))]
+
+
+def _settings(statements: Iterable[str]) -> list[tuple[HeaderKey, str]]:
+    return [((statement.partition(" ")[0], ""), statement) for statement in statements]
 
 
 def _declaration(keyword: str, name: str, labels: Sequence[Label] | None) -> str:
@@ -63,16 +92,21 @@ def _tree_lines(model: Model, tree: Tree, outputs: Sequence[str]) -> Iterator[st
         model.classes is not None or model.n_scores > 1
     )
     adds_to_one = tree.leaves.width == 1 and tree.leaves.class_weights is None
-    yield f"tree for {outputs[tree.first_score]}:" if has_a_choice and adds_to_one else "tree:"
+    start = f"tree for {outputs[tree.first_score]}:" if has_a_choice and adds_to_one else "tree:"
+    yield from _commented(start, tree.heading)
+    marked = tree.defaults and tree.defaults - evident_defaults(model.columns, tree, tree.defaults)
     leaves = leaf_texts(tree.leaves, outputs)
     for keyword, indent, node in outline(tree):
         if keyword == "return":
-            statement = f"return {next(leaves)}"
+            statement = f"return {next(leaves)}" + f"  {DEFAULT_MARK}" * (node in marked)
         elif keyword == "else":
             statement = "else:"
         else:
             statement = f"{keyword} {condition_text(model, tree.condition(node))}:"
-        yield INDENT * (indent + 1) + statement
+        if node in tree.comments and keyword != "else":
+            yield from _commented(statement, tree.comments[node], INDENT * (indent + 1))
+        else:
+            yield INDENT * (indent + 1) + statement
 
 
 def output_texts(targets: Sequence[str], classes: Sequence[Label] | None) -> list[str]:

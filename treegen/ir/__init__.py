@@ -1,5 +1,6 @@
 """The model, its validation and the reference evaluator."""
 
+from treegen.ir.comments import Comment
 from treegen.ir.conditions import Compound, Condition, Cut, Member, Test
 from treegen.ir.features import Feature, Label
 from treegen.ir.lets import Let, Table
@@ -8,6 +9,7 @@ from treegen.ir.output import Formula, Link, Output, Sum
 from treegen.ir.tree import Leaves, Tree
 
 __all__ = [
+    "Comment",
     "Compound",
     "Condition",
     "Cut",

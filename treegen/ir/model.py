@@ -1,8 +1,8 @@
 """The model that every source makes and every target reads."""
 
 from collections import Counter
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from treegen.errors import TreegenError
 from treegen.ir import evaluate
+from treegen.ir.comments import Comment, HeaderKey
 from treegen.ir.conditions import tests_in
 from treegen.ir.features import Feature, Label, kind_of
 from treegen.ir.floats import Floats, Ints, Precision, Rows
@@ -46,6 +47,9 @@ class Model:
     sums: tuple[Sum, ...] = ()  # if left empty, one that starts at zero
     output: Output = _IDENTITY
     lets: tuple[Let, ...] = ()
+    # By class: what training multiplied its rows' weights by. Empty if that is 1 for all.
+    class_factors: tuple[float, ...] = ()
+    comments: Mapping[HeaderKey, Comment] = field(default_factory=dict, compare=False)
 
     # Pictures are a target, which the IR does not import, so the package hands this in.
     _notebook_view: ClassVar[Callable[["Model"], dict[str, str]]]
@@ -54,6 +58,8 @@ class Model:
         if not self.sums:
             width = scores_for(self.output, self.n_outputs)
             object.__setattr__(self, "sums", (Sum((0.0,) * width),))
+        factors = tuple(float(factor) + 0.0 for factor in self.class_factors)
+        object.__setattr__(self, "class_factors", () if set(factors) == {1} else factors)
         validate(self)
 
     @property

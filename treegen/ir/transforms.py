@@ -31,7 +31,10 @@ def restated(model: Model, features: tuple[Feature, ...], precision: Precision) 
             None if is_leaf else fold(tree.condition(node), of_test, combine)
             for node, is_leaf in enumerate(tree.is_leaf)
         ]
-        trees.append(Tree.from_preorder(nodes, tree.leaves, tree.first_score))
+        new = Tree.from_preorder(nodes, tree.leaves, tree.first_score)
+        trees.append(
+            replace(new, defaults=tree.defaults, heading=tree.heading, comments=tree.comments)
+        )
     return replace(model, features=features, precision=precision, trees=tuple(trees))
 
 

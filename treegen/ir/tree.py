@@ -6,7 +6,7 @@ the n-th `return` of its text.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from treegen.errors import TreegenError
+from treegen.ir.comments import NO_COMMENT, Comment
 from treegen.ir.conditions import Condition, Cut
 from treegen.ir.floats import Bools, Floats, Ints
 from treegen.limits import MAX_NESTING, check_limit
@@ -91,6 +92,11 @@ class Tree:
     side_table: Mapping[int, Condition]  # by node
     leaves: Leaves
     first_score: int = 0  # the raw score that the leaves' first column adds to
+    # These change no prediction, and equality ignores them. A default is the `else` leaf of a
+    # multiway split that got no training rows, and so repeats the weights of the whole split.
+    defaults: frozenset[int] = field(default=frozenset(), compare=False)  # nodes
+    heading: Comment = field(default=NO_COMMENT, compare=False)  # of the `tree:` line
+    comments: Mapping[int, Comment] = field(default_factory=dict, compare=False)  # by node
 
     def __post_init__(self) -> None:
         # One spelling for each tree, so that equal trees compare equal.
@@ -260,7 +266,7 @@ def frozen(values: ArrayLike, dtype: type[Scalar]) -> NDArray[Scalar]:
 
 def same_fields(first: Any, second: Any) -> bool:
     """Dataclass equality in which arrays compare by content and NaN equals NaN."""
-    names = [field.name for field in fields(first)]
+    names = [each.name for each in fields(first) if each.compare]
     return type(first) is type(second) and all(
         _same(getattr(first, name), getattr(second, name)) for name in names
     )

@@ -94,6 +94,11 @@ def _check_declarations(model: Model) -> None:
         check_labels(model.classes, "the classes")
         if len(model.targets) != 1:
             raise TreegenError("a classifier has one target")
+    if model.class_factors and not (
+        len(model.class_factors) == len(model.classes or ())
+        and all(0 <= factor < math.inf for factor in model.class_factors)
+    ):
+        raise TreegenError("class weights need a classifier, and a number of 0 or more a class")
     if model.precision not in ("float32", "float64"):
         raise TreegenError(f"the precision must be float32 or float64, not {model.precision!r}")
 

@@ -22,8 +22,9 @@ from treegen.learn.preparing import Edges, Prepared, find_class
 from treegen.learn.thresholds import narrowed
 from treegen.learn.workers import return_freed_memory
 
-# What a leaf says: its node's weights or mean; only its node's majority; or `unseen_label`.
-_OWN_ANSWER, _OWN_LABEL, _UNSEEN_LABEL = range(3)
+# What a leaf says: its node's weights or mean; the same, as the default of that node's split;
+# only its node's majority; or `unseen_label`.
+_OWN_ANSWER, _DEFAULT, _OWN_LABEL, _UNSEEN_LABEL = range(4)
 
 
 class _Link(NamedTuple):
@@ -138,7 +139,7 @@ def _write_sets(binary: _Binary, growing: GrowingTree, node: int, options: Optio
     elif options.algorithm == "cart":
         otherwise = links.pop().child
     else:
-        otherwise = binary.add_leaf(node, _OWN_ANSWER)
+        otherwise = binary.add_leaf(node, _DEFAULT)
     binary.write_chain(node, links, otherwise)
 
 
@@ -188,7 +189,8 @@ def _model(nodes: _Ordered, growing: GrowingTree, prepared: Prepared, options: O
         weights[:, : growing.sums.shape[1]] = growing.sums[origin]
         weights[answer == _UNSEEN_LABEL] = np.arange(len(classes)) == position
         leaves = Leaves.of_class_weights(weights, decided=answer != _OWN_ANSWER)
-    tree = Tree(nodes.feature, nodes.threshold, nodes.missing, nodes.sets, leaves)
+    defaults = frozenset(np.flatnonzero(nodes.feature == LEAF)[answer == _DEFAULT].tolist())
+    tree = Tree(nodes.feature, nodes.threshold, nodes.missing, nodes.sets, leaves, 0, defaults)
     return Model(prepared.features, (dataset.target,), classes, (tree,), nodes.precision)
 
 
