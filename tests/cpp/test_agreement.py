@@ -73,6 +73,7 @@ def test_hazards(tmp_path, style, warnings_as_errors):
 @pytest.mark.parametrize("style", STYLES)
 @settings(max_examples=2, phases=[Phase.generate])
 @given(first_seed=st.integers(0, 10**6))
+@pytest.mark.thorough
 def test_random_models_under_sanitizers(
     tmp_path_factory, style, warnings_as_errors, sanitizers, first_seed
 ):

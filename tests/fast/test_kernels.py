@@ -70,6 +70,7 @@ def test_the_models_take_the_paths_that_they_are_made_for(cases):
 
 
 @pytest.mark.parametrize("name", INSTRUCTION_SETS)
+@pytest.mark.thorough
 def test_each_instruction_set_under_sanitizers(cases, name):
     flag, macro = INSTRUCTION_SETS[name]
     if macro not in native_macros():
@@ -77,6 +78,7 @@ def test_each_instruction_set_under_sanitizers(cases, name):
     check([cases[each] for each in SWEPT], "g++", [flag, *SANITIZERS])
 
 
+@pytest.mark.thorough
 def test_neon(cases):
     swept = [cases[name] for name in SWEPT]
     if platform.machine() in ("aarch64", "arm64"):
@@ -85,11 +87,13 @@ def test_neon(cases):
         check(swept, "aarch64-linux-gnu-g++", ["-static"], [needs.tool("qemu-aarch64")])
 
 
+@pytest.mark.thorough
 def test_the_other_paths_under_sanitizers(cases):
     check([case for name, case in cases.items() if name not in SWEPT], "g++", SANITIZERS)
 
 
 @pytest.mark.parametrize(("compiler", "flags"), [("g++", "-O3 -march=native"), ("clang++", "-O2")])
+@pytest.mark.thorough
 def test_optimised_builds(cases, compiler, flags):
     check([cases["small_trees_with_sets"], cases["mixed_trees"]], compiler, flags.split())
 

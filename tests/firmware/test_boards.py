@@ -67,6 +67,7 @@ def check_on_board(board, model, rows, folder, **options):
     assert_agrees(model, outcomes)
 
 
+@pytest.mark.thorough
 def test_the_digits_forest(board, tmp_path):
     model = treegen.convert(forest("digits")[0])
     rows = np.random.default_rng(0).permutation(edge_rows(model, 3000))
@@ -87,6 +88,7 @@ CASES = {
 
 
 @pytest.mark.parametrize("case", CASES)
+@pytest.mark.thorough
 def test_each_kind_of_header(board, case, tmp_path):
     make, options = CASES[case]
     check_on_board(board, make(), edge_rows(make(), 400), tmp_path, **options)

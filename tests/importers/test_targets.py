@@ -38,6 +38,7 @@ FILES = [
 
 
 @pytest.mark.parametrize("name", [*FITTED, *FILES])
+@pytest.mark.thorough
 def test_every_target_agrees_and_the_text_is_lossless(name, tmp_path):
     needs.tool("c++")
     model = treegen.convert(FITTED[name]()) if name in FITTED else treegen.load(SAVED / name)

@@ -84,6 +84,7 @@ def test_rank():
     assert "gini index threshold petallength 0.667 0.918 1.000 0.333 2.45 petalwidth" in said
 
 
+@pytest.mark.thorough
 def test_a_read_only_install_compiles_once_and_says_so(tmp_path):
     """A file in the place of each __pycache__ stops even root from writing there."""
     package = Path(treegen.__file__).parent

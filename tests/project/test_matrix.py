@@ -20,6 +20,7 @@ CASES = [
 
 
 @pytest.mark.parametrize(("algorithm", "table"), CASES)
+@pytest.mark.thorough
 def test_every_target_agrees(algorithm, table, tmp_path):
     tool("g++")
     data = ROOT / table if "/" in table else data_file(f"tables/{table}")

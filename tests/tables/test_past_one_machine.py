@@ -4,6 +4,7 @@ import sys
 
 import numpy as np
 import pandas as pd
+import pytest
 
 import treegen
 from support.tables import EXAMPLES
@@ -18,6 +19,7 @@ def test_a_model_pickles_after_it_has_scored_a_large_table():
     np.testing.assert_array_equal(copy.predict(frame), model.predict(frame))
 
 
+@pytest.mark.thorough
 def test_the_dask_example_scores_every_row_as_the_model_does(tmp_path):
     frame = pd.read_csv(EXAMPLES / "credit_g.csv")
     model = treegen.train(frame, max_depth=6)
