@@ -23,12 +23,21 @@ class DidNotRun(TreegenError):
 
 def find_compiler(variable: str) -> list[str]:
     """The command that `CC` or `CXX` names, or else the first usual compiler on the PATH."""
-    chosen = shlex.split(os.environ.get(variable, ""))
+    written = os.environ.get(variable, "")
+    # On Windows a backslash parts folders, and escapes nothing.
+    chosen = shlex.split(written.replace("\\", "\\\\") if os.sep == "\\" else written)
     for command in [chosen] if chosen else [[name] for name in _COMPILERS[variable]]:
         if shutil.which(command[0]):
             return command
     tried = chosen[0] if chosen else ", ".join(_COMPILERS[variable])
     raise ToolMissing(f"no compiler found (tried {tried}); install one or set {variable}")
+
+
+def find_tool(name: str) -> str:
+    """The path of a runtime or a compiler that has one usual name."""
+    if (path := shutil.which(name)) is None:
+        raise ToolMissing(f"{name} is not installed, or not on the PATH")
+    return path
 
 
 def run_program(command: Sequence[str | Path], failure: str, stdin: bytes = b"") -> bytes:

@@ -11,10 +11,14 @@ import numpy as np
 
 from treegen.ir import Model, Tree
 
-_MAX_NESTING = 32
-_MAX_DEPTH_WITH_ELIF = 200
-_MAX_NODES_OF_A_WHOLE_TREE = 2048
-_NODES_OF_A_SUBROUTINE = (32, 512)
+
+class FunctionLimits(NamedTuple):
+    """What one function of a language may hold."""
+
+    nesting: int = 32
+    depth_with_elif: int = 200  # a deeper tree has `if` for `elif`
+    nodes_of_a_whole_tree: int = 2048
+    nodes_of_a_subroutine: tuple[int, int] = (32, 512)  # the fewest and the most
 
 
 class Line(NamedTuple):
@@ -56,11 +60,11 @@ def subroutine_name(model: Model, tree_number: int, first_node: int) -> str:
     return f"{tree}_from_{first_node}" if first_node else tree
 
 
-def subroutines_of(tree: Tree) -> dict[int, list[Statement]]:
+def subroutines_of(tree: Tree, limits: FunctionLimits) -> dict[int, list[Statement]]:
     """The body of each function, by its first node. A subroutine only calls later ones."""
     # Every branch returns, so `if` does for `elif`, and does not nest in the compiler.
-    flat = tree.depth > _MAX_DEPTH_WITH_ELIF
-    subtrees = _subtrees_to_set_apart(tree)
+    flat = tree.depth > limits.depth_with_elif
+    subtrees = _subtrees_to_set_apart(tree, limits)
     subroutines: dict[int, list[Statement]] = {0: []}
     open_subroutines = [_Open(subroutines[0], 0, len(tree))]
     for keyword, indent, node in outline(tree):
@@ -68,7 +72,7 @@ def subroutines_of(tree: Tree) -> dict[int, list[Statement]]:
             open_subroutines.pop()
         statements, first_indent, _ = open_subroutines[-1]
         depth = indent - first_indent
-        if node in subtrees or (keyword == "if" and depth == _MAX_NESTING):
+        if node in subtrees or (keyword == "if" and depth == limits.nesting):
             if keyword == "elif":
                 statements.append(Statement("else", depth, node))
             statements.append(Statement("call", depth + (keyword == "elif"), node))
@@ -80,11 +84,11 @@ def subroutines_of(tree: Tree) -> dict[int, list[Statement]]:
     return subroutines
 
 
-def _subtrees_to_set_apart(tree: Tree) -> set[int]:
+def _subtrees_to_set_apart(tree: Tree, limits: FunctionLimits) -> set[int]:
     """In a large tree, the largest subtrees that have the size of a subroutine."""
-    if len(tree) <= _MAX_NODES_OF_A_WHOLE_TREE:
+    if len(tree) <= limits.nodes_of_a_whole_tree:
         return set()
-    fewest, most = _NODES_OF_A_SUBROUTINE
+    fewest, most = limits.nodes_of_a_subroutine
     sizes = tree.subtree_end - np.arange(len(tree))
     too_large = np.flatnonzero(sizes > most)
     children = np.concatenate([too_large + 1, tree.false_child[too_large]])

@@ -1,14 +1,13 @@
 """Compiles a firmware header for this machine and calls all of its functions."""
 
 import re
-import shutil
+from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 
 from treegen.exporters.c99.inputs import INPUT_TYPES, InputType
-from treegen.exporters.rendering import render_template
+from treegen.exporters.drivers import call_driver, staged
 from treegen.exporters.running import Outcome
 from treegen.ir import Cut, Label, Model
 from treegen.ir.conditions import tests_in
@@ -30,16 +29,14 @@ def run(model: Model, path: Path, rows: Floats) -> list[Outcome]:
     prefix, inputs = found[1], _BY_C_TYPE[found[2]]
     compiler = find_compiler("CC")
     fed = rows_of_type(model, rows, inputs)
-    with TemporaryDirectory(prefix="treegen-") as scratch:
-        shutil.copyfile(path, Path(scratch, "model.h"))
-        source, program = Path(scratch, "driver.c"), Path(scratch, "driver")
-        values = {"p": prefix, "P": prefix.upper(), "model": model, "c_type": inputs.c_type}
-        source.write_text(render_template("c99/driver.c.j2", **values))
+    values = {"p": prefix, "P": prefix.upper(), "model": model, "c_type": inputs.c_type}
+    with staged(path, "model.h", "c99/driver.c.j2", **values) as source:
+        program = source.with_suffix("")
         run_program(
             [*compiler, "-std=c99", "-O1", source, "-o", program, "-lm"], "it does not compile"
         )
-        output = run_program([program], "it crashed", fed.astype(inputs.name).tobytes())
-    return _outcomes(model, prefix, fed, output)
+        outcomes = call_driver([program], model, fed, with_cells=False)
+    return [_with_classes(model, outcome) for outcome in outcomes]
 
 
 def rows_of_type(model: Model, rows: Floats, inputs: InputType) -> Floats:
@@ -73,33 +70,11 @@ def _is_above_closest_threshold(model: Model, rows: Floats) -> np.ndarray:
     return is_above
 
 
-def _outcomes(model: Model, prefix: str, rows: Floats, output: bytes) -> list[Outcome]:
-    widths = [model.classes is not None, len(model.trees), model.n_scores, model.n_outputs]
-    count = 2 + len(rows) * sum(widths)
-    if len(output) < 8 * count:
-        raise DidNotRun("it stopped before the last row")
-    numbers = np.frombuffer(output, np.float64, count)
-    raw_error, output_error = numbers[:2].tolist()
-    table = numbers[2:].reshape(len(rows), sum(widths))
-    positions, leaves, raw, outputs = np.hsplit(table, np.cumsum(widths)[:-1])
-    outcomes = [
-        Outcome(f"{prefix}_apply", rows, leaves=leaves.astype(np.int32)),
-        Outcome(f"{prefix}_predict_raw", rows, raw=raw, error_bound=raw_error),
-    ]
-    call = f"{prefix}_predict"
-    if model.classes is None:
-        return [Outcome(call, rows, outputs=outputs, error_bound=output_error), *outcomes]
-    classes = _classes(model.classes, output[8 * count :])
-    labels = [classes.get(position, "no class") for position in positions[:, 0].tolist()]
-    return [
-        Outcome(call, rows, labels=labels, error_bound=raw_error),
-        Outcome(f"{call}_proba", rows, outputs=outputs, error_bound=output_error),
-        *outcomes,
-    ]
-
-
-def _classes(classes: tuple[Label, ...], names: bytes) -> dict[float, Label]:
-    """By position, the label that the header's own name for it stands for."""
-    by_name = {each if isinstance(each, str) else label_text(each): each for each in classes}
-    texts = names.decode(errors="replace").split("\0")[:-1]
-    return {position: by_name.get(text, text) for position, text in enumerate(texts)}
+def _with_classes(model: Model, outcome: Outcome) -> Outcome:
+    """The header names each class as text. This gives the labels that the names stand for."""
+    if outcome.labels is None:
+        return outcome
+    by_name: dict[Label, Label] = {
+        each if isinstance(each, str) else label_text(each): each for each in model.classes or ()
+    }
+    return replace(outcome, labels=[by_name.get(name, name) for name in outcome.labels])

@@ -1,11 +1,12 @@
 """The style `branches`: each tree as plain if/else, in the features' own names."""
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from treegen.exporters.c_syntax import comment_text, number_literal
 from treegen.exporters.cpp.core import Core
-from treegen.exporters.cpp.expressions import Expressions, calls_set_helpers
+from treegen.exporters.cpp.expressions import CPP, calls_set_helpers
 from treegen.exporters.cpp.syntax import (
     braced,
     braced_numbers,
@@ -13,14 +14,15 @@ from treegen.exporters.cpp.syntax import (
     label_literal,
     number_type,
 )
+from treegen.exporters.printer import Printer
 from treegen.exporters.rendering import render_template
-from treegen.ir import Model, Tree
-from treegen.lower.leaf_text import answers_with_evidence, has_class_leaves, leaf_evidence
+from treegen.ir import Model
 from treegen.lower.notation import label_text, name_text
-from treegen.lower.statements import Statement, subroutine_name, subroutines_of
+from treegen.lower.statements import subroutine_name, subroutines_of
 
 # A feature's categories have a namespace of its name, beside these and the trees' functions.
 _IN_SCOPE = ("std", "x", "Row", "Leaf", "read", "is_one_of", "is_none_of")
+_READS_ROW = re.compile(r"^[^/\n]*\bx\b", re.MULTILINE)  # outside a comment
 
 
 class _Field(NamedTuple):
@@ -44,9 +46,9 @@ class _Constant(NamedTuple):
 
 
 def core(model: Model) -> Core:
-    pieces = [subroutines_of(tree) for tree in model.trees]
+    subroutines = [subroutines_of(tree, CPP.blocks.limits) for tree in model.trees]
     function_names = [
-        subroutine_name(model, n, node) for n, each in enumerate(pieces) for node in each
+        subroutine_name(model, n, node) for n, each in enumerate(subroutines) for node in each
     ]
     names = inner_identifiers(
         (feature.name for feature in model.features),
@@ -64,12 +66,8 @@ def core(model: Model) -> Core:
             return f"{names[column]}::{constants[names[column]][position].name}"
         return label_literal((model.columns[column].categories or ())[position])
 
-    expressions = Expressions(model, [f"x.{name}" for name in names], category)
-    functions = [
-        function
-        for number, each in enumerate(pieces)
-        for function in _functions(expressions, number, each)
-    ]
+    printer = Printer(CPP, model, [f"x.{name}" for name in names], category)
+    functions = [each for n in range(len(model.trees)) for each in _functions(printer, n)]
     code = render_template(
         "cpp/branches.hpp.j2",
         fields=[_field(model, column, names[column]) for column in model.used_features],
@@ -105,51 +103,13 @@ def _comment(text: str) -> str:
     return f"  // {comment_text(text)}" if text else ""
 
 
-def _functions(
-    expressions: Expressions, number: int, pieces: dict[int, list[Statement]]
-) -> Iterator[_Function]:
-    """Each piece of a tree, after those that it calls."""
-    tree = expressions.model.trees[number]
-    texts = _node_texts(expressions, tree)
-    names = {node: subroutine_name(expressions.model, number, node) for node in pieces}
-    parameter = "const Row& x" if len(tree) > 1 else "const Row&"
-    for node, statements in reversed(pieces.items()):
-        body = "\n".join(_lines(statements, texts, names))
-        yield _Function(names[node], tree.leaves.width, parameter, body)
-
-
-def _node_texts(expressions: Expressions, tree: Tree) -> list[str]:
-    """A split's condition, and what follows a leaf's `return`."""
-    model = expressions.model
-    comments = (
-        answers_with_evidence(model, tree) if has_class_leaves(model) else leaf_evidence(tree)
-    )
-    leaves = (
-        f"{{{leaf}, {braced_numbers(scores)}}};{_comment(comments[leaf])}"
+def _functions(printer: Printer, number: int) -> Iterator[_Function]:
+    """Each subroutine of a tree, after those that it calls."""
+    tree = printer.model.trees[number]
+    leaves = [
+        f"{{{leaf}, {braced_numbers(scores)}}}"
         for leaf, scores in enumerate(tree.leaves.scores.tolist())
-    )
-    return [
-        next(leaves) if is_leaf else expressions.of(tree.condition(node))
-        for node, is_leaf in enumerate(tree.is_leaf.tolist())
     ]
-
-
-def _lines(statements: list[Statement], texts: list[str], names: dict[int, str]) -> Iterator[str]:
-    depth = 0  # of open braces
-    for keyword, indent, node in statements:
-        while depth > indent + (keyword in ("elif", "else")):
-            yield "    " * depth + "}"
-            depth -= 1
-        margin = "    " * (indent + 1)
-        if keyword == "return":
-            yield f"{margin}return {texts[node]}"
-        elif keyword == "call":
-            yield f"{margin}return {names[node]}(x);"
-        else:
-            depth = indent + 1
-            if keyword == "else":
-                yield f"{margin}}} else {{"
-            else:
-                yield f"{margin}{'if' if keyword == 'if' else '} else if'} ({texts[node]}) {{"
-    for level in range(depth, 0, -1):
-        yield "    " * level + "}"
+    for name, body, _ in reversed(printer.functions(number, leaves)):
+        parameter = "const Row& x" if _READS_ROW.search(body) else "const Row&"
+        yield _Function(name, tree.leaves.width, parameter, body)

@@ -1,41 +1,23 @@
-"""Conditions as C++ expressions. A category is its code, so NaN is missing for every feature."""
+"""C++ as the printer writes it. A category is its code, so NaN is missing for every feature."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from treegen.exporters.c_syntax import comment_text, number_literal
+from treegen.exporters.language import Blocks, Comparisons, Language
+from treegen.lower.statements import FunctionLimits
 
-from treegen.exporters.c_syntax import number_literal
-from treegen.ir import Condition, Model
-from treegen.ir.conditions import Connective
-from treegen.lower.phrases import Comparison, MissingComparison, NumberComparison, spell
-
-_WORDS: Mapping[Connective, str] = {"and": "&&", "or": "||"}
-
-
-@dataclass(frozen=True)
-class Expressions:
-    """Sets call the helpers of templates/cpp/sets.hpp.j2."""
-
-    model: Model
-    values: Sequence[str]  # by feature: its value as it is compared
-    category: Callable[[int, int], str]  # the code of a feature's category at a position
-
-    def of(self, condition: Condition) -> str:
-        return spell(self.model, condition, self._comparison, _WORDS)
-
-    def _comparison(self, comparison: Comparison) -> str:
-        value = self.values[comparison.feature]
-        if isinstance(comparison, MissingComparison):
-            return f"{'' if comparison.operator == 'is missing' else '!'}std::isnan({value})"
-        if isinstance(comparison, NumberComparison):
-            literal = number_literal(float(comparison.number), self.model.precision)
-            if comparison.operator == "!=":  # which in C++ would hold for NaN
-                return f"std::islessgreater({value}, {literal})"
-            return f"{value} {comparison.operator} {literal}"
-        codes = [self.category(comparison.feature, member) for member in comparison.members]
-        if comparison.operator == "in" and len(codes) == 1:
-            return f"{value} == {codes[0]}"
-        function = "is_one_of" if comparison.operator == "in" else "is_none_of"
-        return f"{function}({value}, {{{', '.join(codes)}}})"
+CPP = Language(
+    "C++",
+    Comparisons(
+        threshold=number_literal,
+        is_missing="std::isnan({x})",
+        is_present="!std::isnan({x})",
+        unequal="std::islessgreater({x}, {t})",
+        # These two are in templates/cpp/sets.hpp.j2.
+        is_one_of="is_one_of({x}, {{{members}}})",
+        is_none_of="is_none_of({x}, {{{members}}})",
+    ),
+    # MSVC counts each `else if` as a level of nesting. It stops at 128, and promises about 100.
+    Blocks(comment_text=comment_text, limits=FunctionLimits(depth_with_elif=90)),
+)
 
 
 def calls_set_helpers(code: str) -> bool:

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from treegen.exporters.c_syntax import comment_text, number_literal
-from treegen.exporters.cpp.expressions import Expressions
+from treegen.exporters.cpp.expressions import CPP
 from treegen.exporters.cpp.syntax import number_type
+from treegen.exporters.printer import Printer
 from treegen.ir import Condition, Feature, Member, Model
 from treegen.lower.notation import condition_text
 
@@ -35,7 +36,7 @@ class Routes:
             f"static_cast<{'double' if feature.categories else number_type(model)}>(row[{column}])"
             for column, feature in enumerate(model.features)
         ]
-        self._expressions = Expressions(model, values, self._code_literal)
+        self._printer = Printer(CPP, model, values, self._code_literal)
 
     def name_of(self, conditions: tuple[Condition, ...]) -> str:
         """The route to the first branch whose condition holds, or else to the one after them."""
@@ -51,7 +52,7 @@ class Routes:
 
     def _rule_test(self, condition: Condition) -> RuleTest:
         comment = comment_text(condition_text(self._model, condition))
-        return RuleTest(self._expressions.of(condition), comment)
+        return RuleTest(self._printer.condition(condition), comment)
 
     def _code_literal(self, column: int, position: int) -> str:
         return number_literal(self._model.columns[column].codes[position])

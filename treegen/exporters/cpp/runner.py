@@ -3,18 +3,18 @@
 import csv
 import io
 import re
-from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from treegen.exporters.drivers import call_driver
 from treegen.exporters.rendering import render_template
 from treegen.exporters.running import Outcome, as_texts, samples_of
 from treegen.files import naming_the_file
-from treegen.ir import Label, Model
+from treegen.ir import Model
 from treegen.ir.floats import Floats, round_nearest
 from treegen.lower.notation import label_text
 from treegen.toolchain import DidNotRun, find_compiler, run_program
@@ -97,23 +97,15 @@ def _stage(case: Case, folder: Path) -> _File:
 def _call(command: Sequence[str], case: Case, file: _File) -> list[Outcome]:
     rows = np.asarray(case.rows, np.float64)
     narrowed = round_nearest(rows, "float32")
-    texts = list(map(as_texts, samples_of(case.model, rows)))
-    request = [
-        np.array(rows.shape, np.uint64).tobytes(),
-        rows.tobytes(),
-        narrowed.astype(np.float32).tobytes(),
-        "".join(f"{text}\0" for row in texts for text in row).encode(),
-    ]
-    reply = run_program(command, "it failed when called", b"".join(request))
-    outcomes = [
-        Outcome(call, narrowed if "(float)" in call else rows, **answers)
-        for call, answers in _read_records(reply, len(rows)).items()
-    ]
-    return [*outcomes, _call_main(command, case, texts)] if file.has_main else outcomes
+    outcomes = call_driver(
+        command, case.model, rows, rows_of=lambda call: narrowed if "(float)" in call else rows
+    )
+    return [*outcomes, _call_main(command, case)] if file.has_main else outcomes
 
 
-def _call_main(command: Sequence[str], case: Case, texts: list[list[str]]) -> Outcome:
+def _call_main(command: Sequence[str], case: Case) -> Outcome:
     model = case.model
+    texts = list(map(as_texts, samples_of(model, np.asarray(case.rows, np.float64))))
     table = io.StringIO()
     names = [feature.name for feature in model.features]
     csv.writer(table, quoting=csv.QUOTE_ALL).writerows(row[::-1] for row in [names, *texts])
@@ -136,24 +128,3 @@ def _call_main(command: Sequence[str], case: Case, texts: list[list[str]]) -> Ou
     }
     labels = [by_text.get(line[0], line[0]) for line in lines]
     return Outcome("main", case.rows, outputs=outputs, labels=labels)
-
-
-def _read_records(reply: bytes, n_rows: int) -> dict[str, dict[str, Any]]:
-    calls: dict[str, dict[str, Any]] = defaultdict(dict)
-    stream = io.BytesIO(reply)
-    try:
-        while line := stream.readline():
-            call, answer, kind, size = line.decode().split("|")
-            data = stream.read(int(size))
-            if kind == "text":
-                calls[call][answer] = [_label(each) for each in data.decode().split("\0")[:-1]]
-            elif n_rows:
-                calls[call][answer] = np.frombuffer(data, kind).reshape(n_rows, -1)
-    except ValueError:
-        raise DidNotRun("it printed something of its own among the answers") from None
-    return calls
-
-
-def _label(typed: str) -> Label:
-    kind, text = typed[0], typed[1:]
-    return text if kind == "s" else int(text) if kind == "i" else text == "1"

@@ -4,6 +4,10 @@ from treegen.exporters.target import Target, deferred
 
 TARGETS = (
     Target(
-        ".py", deferred("python.module:render"), deferred("python.runner:run"), forms={"Python": {}}
+        ".py",
+        deferred("python.module:render"),
+        deferred("python.runner:run"),
+        forms={"Python": {}},
+        derives_columns=True,
     ),
 )

@@ -1,42 +1,94 @@
 """A Python module of plain if/else, which imports only the standard library."""
 
+import keyword
 import math
 from array import array
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Sequence
 
+from treegen.exporters.language import Arithmetic, Blocks, Comparisons, Language
+from treegen.exporters.printer import Printer, category_literals, listed
 from treegen.exporters.rendering import render_template
 from treegen.exporters.summary import declarations, headline
 from treegen.exporters.target import Rendered
-from treegen.ir import Label, Link, Model, Tree
-from treegen.ir.floats import format_number
-from treegen.ir.output import link_of
-from treegen.lower.leaf_text import (
-    answers_with_evidence,
-    has_class_leaves,
-    leaf_classes,
-    leaf_evidence,
-)
-from treegen.lower.phrases import Comparison, MissingComparison, NumberComparison, spell
-from treegen.lower.statements import Statement, subroutine_name, subroutines_of
+from treegen.ir import Formula, Label, Link, Model, Tree
+from treegen.ir.floats import Precision, format_number
+from treegen.lower.leaf_text import leaf_classes
 
-_LINE_WIDTH = 96
 _FLOAT32_FORMAT = ".7g"
 
 
-class _Function(NamedTuple):
-    name: str
-    body: str
+def _threshold(number: float, precision: Precision) -> str:
+    if math.isinf(number):
+        return "math.inf" if number > 0 else "-math.inf"
+    return format_number(_as_module_rounds(number) if precision == "float32" else number)
+
+
+PYTHON = Language(
+    "Python",
+    Comparisons(
+        threshold=_threshold,
+        is_missing="math.isnan({x})",
+        is_present="not math.isnan({x})",
+        unequal="({x} < {t} or {x} > {t})",
+        is_one_of="{x} in {{{members}}}",
+        is_none_of="{x} not in {{{members}, None}}",
+        is_boolean="{x} is {members}",
+        category_is_missing="{x} is None",
+        category_is_present="{x} is not None",
+        both="and",
+        either="or",
+        false="False",
+        true="True",
+    ),
+    Blocks(
+        comment="  # {}",
+        if_="if {}:",
+        elif_="elif {}:",
+        else_=None,
+        end=None,
+        return_="return {}",
+        function_name="_{}".format,
+    ),
+    Arithmetic(
+        # Those with an underscore are in templates/python/arithmetic.py.j2.
+        operations={
+            "divide": "_divide({0}, {1})",
+            "float32": "_float32({0})",
+            "abs": "abs({0})",
+            "min": "_min({0}, {1})",
+            "max": "_max({0}, {1})",
+            "exp": "_exp({0})",
+            "log": "_log({0})",
+            "log1p": "_log1p({0})",
+            "step": "float({0} > 0)",
+            "interpolate": "_interpolate({0}, {1}, {2})",
+        },
+        variadic=frozenset({"min", "max"}),
+        array="({},)",
+        reserved=frozenset({*keyword.kwlist, "raw", "abs", "float"}),
+        widened="_float32({})",
+        narrowed="_rounded({})",
+        table_name="_TABLE_{}",
+        look_up="_look_up({table}, {default}, {keys})",
+    ),
+)
 
 
 def render(model: Model) -> Rendered:
-    writer = _TreeWriter(model)
+    columns = [f"x[{_literal(column.name)}]" for column in model.columns]
+    printer = Printer(PYTHON, model, columns, category_literals(model, _literal))
     names = [_literal(feature.name) for feature in model.features]
     categories = [
-        "None" if feature.categories is None else _tuple_of_labels(feature.categories, "    ")
+        "None" if feature.categories is None else _tuple_of_labels(feature.categories, depth=1)
         for feature in model.features
     ]
-    link = link_of(model.output)
+    is_plain = _is_plain(model)
+    names_class = is_plain and model.classes is not None
+    has_scalar_leaves = all(tree.leaves.width == 1 for tree in model.trees) and not names_class
+    functions = []
+    for number, tree in enumerate(model.trees):
+        leaves = _leaves(model, tree, is_scalar=has_scalar_leaves, names_class=names_class)
+        functions += printer.functions(number, leaves, names_class=names_class)
     text = render_template(
         "python/module.py.j2",
         headline=_in_docstring(headline(model)),
@@ -46,98 +98,32 @@ def render(model: Model) -> Rendered:
         kinds={feature.kind for feature in model.features},
         reads_numbers=any(feature.kind != "text" for feature in model.features),
         has_categories=any(feature.categories is not None for feature in model.features),
-        float32_format=_FLOAT32_FORMAT if _rounds_inputs(model) else None,
+        float32_format=_FLOAT32_FORMAT if _rounds_numbers(model) else None,
         classes=model.classes and _tuple_of_labels(model.classes),
         has_several_targets=len(model.targets) > 1,
-        is_plain=writer.is_plain,
-        has_scalar_leaves=writer.has_scalar_leaves,
-        functions=[each for n in range(len(model.trees)) for each in writer.functions(n)],
-        trees={writer.name(n, 0): tree.first_score for n, tree in enumerate(model.trees)},
-        base=", ".join(map(repr, model.base)),
-        divisor=model.divisors[0],
-        scale=None if link.scale == 1 else repr(float(link.scale)),
-        link=link.name,
-        cutoff=None if link.cutoff is None else repr(float(link.cutoff)),
+        is_plain=is_plain,
+        has_scalar_leaves=has_scalar_leaves,
+        functions=functions,
+        trees={printer.function_name(n): tree.first_score for n, tree in enumerate(model.trees)},
+        base=listed(list(map(repr, model.base)), depth=1),
+        divisors=model.divisors,
+        lets=printer.lets(),
+        outputs=printer.outputs(),
+        ranks=printer.ranks(),
+        may_rank_nan=isinstance(model.output, Formula),
+        used=printer.used,
+        listed=listed,
     )
     return Rendered(text.encode())
 
 
-class _TreeWriter:
-    def __init__(self, model: Model) -> None:
-        self._model = model
-        self._values = [f"x[{_literal(feature.name)}]" for feature in model.features]
-        self.is_plain = _is_plain(model)
-        self.has_scalar_leaves = all(tree.leaves.width == 1 for tree in model.trees) and not (
-            self.is_plain and model.classes
-        )
-
-    def name(self, tree_number: int, node: int) -> str:
-        return "_" + subroutine_name(self._model, tree_number, node)
-
-    def functions(self, tree_number: int) -> Iterator[_Function]:
-        tree = self._model.trees[tree_number]
-        returns = iter(self._returns(tree))
-        texts = [
-            next(returns) if is_leaf else spell(self._model, tree.condition(node), self._comparison)
-            for node, is_leaf in enumerate(tree.is_leaf.tolist())
-        ]
-        for first_node, statements in subroutines_of(tree).items():
-            lines = (self._line(tree_number, each, texts[each.node]) for each in statements)
-            yield _Function(self.name(tree_number, first_node), "\n".join(lines))
-
-    def _line(self, tree_number: int, statement: Statement, text: str) -> str:
-        keyword, indent, node = statement
-        margin = "    " * (indent + 1)
-        if keyword == "call":
-            return f"{margin}return {self.name(tree_number, node)}(x)"
-        if keyword == "return":
-            return f"{margin}return {text}"
-        return f"{margin}else:" if keyword == "else" else f"{margin}{keyword} {text}:"
-
-    def _returns(self, tree: Tree) -> list[str]:
-        model = self._model
-        answers = [
-            repr(scores[0]) if self.has_scalar_leaves else repr(tuple(scores))
-            for scores in tree.leaves.scores.tolist()
-        ]
-        comments = leaf_evidence(tree)
-        if self.is_plain and model.classes:
-            labels = (_literal(model.classes[position]) for position in leaf_classes(model, tree))
-            answers = [f"{label}, {shares}" for label, shares in zip(labels, answers, strict=True)]
-        elif has_class_leaves(model):
-            comments = answers_with_evidence(model, tree)
-        return [
-            f"{answer}, {leaf}" + (f"  # {comment}" if comment else "")
-            for leaf, (answer, comment) in enumerate(zip(answers, comments, strict=True))
-        ]
-
-    def _comparison(self, comparison: Comparison) -> str:
-        value = self._values[comparison.feature]
-        categories = self._model.columns[comparison.feature].categories
-        if isinstance(comparison, MissingComparison):
-            negation = "" if comparison.operator == "is missing" else "not "
-            return f"{value} is {negation}None" if categories else f"{negation}math.isnan({value})"
-        if isinstance(comparison, NumberComparison):
-            number = self._threshold(comparison.number)
-            if comparison.operator == "!=":  # which in Python would hold for NaN
-                return f"({value} < {number} or {value} > {number})"
-            return f"{value} {comparison.operator} {number}"
-        members = [(categories or ())[member] for member in comparison.members]
-        if comparison.operator == "not in":
-            return f"{value} not in {{{', '.join([*map(_literal, members), 'None'])}}}"
-        if len(members) == 1:
-            return (
-                f"{value} {'is' if isinstance(members[0], bool) else '=='} {_literal(members[0])}"
-            )
-        return f"{value} in " + (f"{{{', '.join(map(_literal, members))}}}" if members else "()")
-
-    def _threshold(self, written: str) -> str:
-        number = float(written)
-        if self._model.precision == "float32":
-            number = _as_module_rounds(number)
-        return (
-            format_number(number) if math.isfinite(number) else written.replace("inf", "math.inf")
-        )
+def _leaves(model: Model, tree: Tree, *, is_scalar: bool, names_class: bool) -> list[str]:
+    scores = tree.leaves.scores.tolist()
+    answers = [repr(each[0]) if is_scalar else repr(tuple(each)) for each in scores]
+    if names_class and model.classes:
+        labels = (_literal(model.classes[position]) for position in leaf_classes(model, tree))
+        answers = [f"{label}, {shares}" for label, shares in zip(labels, answers, strict=True)]
+    return [f"{answer}, {leaf}" for leaf, answer in enumerate(answers)]
 
 
 def _as_module_rounds(number: float) -> float:
@@ -150,8 +136,8 @@ def _as_module_rounds(number: float) -> float:
     return short if array("f", [short])[0] == exact else exact
 
 
-def _rounds_inputs(model: Model) -> bool:
-    return model.precision == "float32" and any(each.kind == "number" for each in model.features)
+def _rounds_numbers(model: Model) -> bool:
+    return model.precision == "float32" and any(each.kind == "number" for each in model.columns)
 
 
 def _is_plain(model: Model) -> bool:
@@ -166,11 +152,9 @@ def _literal(label: Label) -> str:
     return '"' + "".join('\\"' if char == '"' else repr(char)[1:-1] for char in label) + '"'
 
 
-def _tuple_of_labels(labels: Iterable[Label], margin: str = "") -> str:
+def _tuple_of_labels(labels: Sequence[Label], depth: int = 0) -> str:
     items = list(map(_literal, labels))
-    if sum(len(item) + 2 for item in items) <= _LINE_WIDTH * 2 // 3:
-        return f"({', '.join(items)}{',' if len(items) == 1 else ''})"
-    return "(\n" + "".join(f"{margin}    {item},\n" for item in items) + f"{margin})"
+    return f"({items[0]},)" if len(items) == 1 else listed(items, "()", depth)
 
 
 def _example(model: Model) -> str:
