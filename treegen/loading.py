@@ -1,25 +1,72 @@
 """Opening a model file of any kind."""
 
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Literal
 
 from treegen.dsl.source import Source, is_text_format
+from treegen.errors import TreegenError
 from treegen.files import PathLike
-from treegen.ir import Model
+from treegen.ir import Label, Model
 
 if TYPE_CHECKING:
     from treegen.dsl.reader import Document
 
 
-def load(path: PathLike) -> Model:
-    """Read a `.tree` or ONNX file, or a model saved by XGBoost, LightGBM or CatBoost."""
-    if is_text_format(path):
-        from treegen.dsl.reader import read_model
+@dataclass(frozen=True)
+class ForeignFile(os.PathLike[str]):
+    """The path of another library's file, which takes what `load` needs wherever it goes."""
 
-        return read_model(path)
-    from treegen.importers.saved import load_saved
+    path: PathLike
+    n_rounds: int | Literal["best"] | None = None
+    classes: Iterable[Label] | None = None
+    data: Any = None
+    trust_pickle: bool = False
+    reading: Mapping[str, Any] = field(default_factory=dict)  # how to read `data`
 
-    return load_saved(Path(path))
+    def __fspath__(self) -> str:
+        return os.fspath(self.path)
+
+    __str__ = __fspath__
+
+    def load(self) -> Model:
+        from treegen.importers.amendments import with_classes
+        from treegen.importers.sample import Sample
+        from treegen.importers.saved import load_saved, naming_the_model
+
+        path = Path(self.path)
+        sample = None if self.data is None else Sample(self.data, self.reading)
+        model = load_saved(path, self.n_rounds, sample, trust_pickle=self.trust_pickle)
+        with naming_the_model(path):
+            return model if self.classes is None else with_classes(model, self.classes)
+
+
+def load(
+    path: PathLike,
+    n_rounds: int | Literal["best"] | None = None,
+    classes: Iterable[Label] | None = None,
+    data: Any = None,
+    trust_pickle: bool = False,
+) -> Model:
+    """Read a `.tree` or ONNX file, or a model saved by XGBoost, LightGBM or CatBoost.
+
+    `n_rounds` keeps a booster's first rounds, or with "best" those that early stopping chose.
+    `classes` are the labels that the file knows only as 0, 1 and so on. `data`, a frame or a
+    table's path, names the categories that the file holds only as hashes or codes.
+    A pickle opens only with `trust_pickle`, because opening one can run any code.
+    """
+    if isinstance(path, ForeignFile):
+        return path.load()
+    if not is_text_format(path):
+        return ForeignFile(path, n_rounds, classes, data, trust_pickle).load()
+    if n_rounds is not None or classes is not None:
+        flag = "--classes" if n_rounds is None else "--n-rounds"
+        raise TreegenError(f"{path}: {flag} is for other libraries' files. Edit the text instead")
+    from treegen.dsl.reader import read_model
+
+    return read_model(path)
 
 
 def as_model(model: Model | PathLike) -> Model:

@@ -8,7 +8,6 @@ import re
 import pytest
 
 from importers.oracle import SAVED
-from support.commands import run
 from treegen import TreegenError, load
 from treegen.importers.xgboost.ubjson import parse_ubjson
 
@@ -40,8 +39,8 @@ def load_bytes(tmp_path):
         ("iris.csv", b"tree,height\noak,3\n", "this is a table"),
         ("trees.tsv", b"tree\theight\noak\t3\n", "this is a table"),
         ("iris.csv.gz", b"\x1f\x8b", "this is a table"),
-        ("model.joblib", b"x\x9c", "does not open pickles"),
-        ("model.bin", pickle.dumps({}), "does not open pickles"),
+        ("model.joblib", b"x\x9c", "this is a pickle"),
+        ("model.bin", pickle.dumps({}), "this is a pickle"),
         ("model.txt", b"format 1\nfeature x: number\n", r"a \.tree or \.onnx file"),
         ("model.json", b'{"name": "x"}', "not a model that XGBoost or CatBoost saved"),
         ("model.json", b'[{"nodeid": 0}]', "XGBoost's dump_model"),
@@ -67,17 +66,6 @@ def test_a_missing_file_and_a_folder(tmp_path):
         load(tmp_path / "absent.json")
     with pytest.raises(TreegenError, match="Is a directory"):
         load(tmp_path)
-
-
-def test_the_advice_for_a_pickle_works(tmp_path, monkeypatch):
-    from sklearn.tree import DecisionTreeClassifier
-
-    monkeypatch.chdir(tmp_path)
-    fitted = DecisionTreeClassifier().fit([[0], [1]], ["no", "yes"])
-    (tmp_path / "it's.pkl").write_bytes(pickle.dumps(fitted))
-    message = run("export", "it's.pkl", "-o", "model.py", status=2).output
-    exec("\n".join(line.strip() for line in message.splitlines()[-2:]), {})
-    assert load("model.tree").predict([[1]]).tolist() == ["yes"]
 
 
 @pytest.mark.parametrize(

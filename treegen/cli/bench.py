@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 import treegen
+from treegen.cli.models import model_options, training_data_option
 from treegen.cli.options import FILE, take
 from treegen.cli.reading import READING_OPTIONS, reading_options
 from treegen.exporters.cpp import STYLES
@@ -27,6 +28,8 @@ _LINE = "{:<9}{:>15}{:>13}{:>11}{:>13}"
     help="A style to time; repeatable.  [default: all that build quickly]",
 )
 @reading_options
+@training_data_option
+@model_options("model_path")
 def command(model_path: Path, data: Path | None, styles: tuple[str, ...], **options: Any) -> None:
     """Time the C++ styles on this machine, on one thread.
 

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 import treegen
+from treegen.cli.models import model_options
 from treegen.cli.options import FILE, take
 from treegen.cli.reading import READING_OPTIONS, reading_options
 
@@ -15,6 +16,7 @@ from treegen.cli.reading import READING_OPTIONS, reading_options
 @click.option("--data", type=FILE, help="A table: also warn of leaves that no row reaches.")
 @click.option("--strict", is_flag=True, help="Exit with status 1 if there is a warning.")
 @reading_options
+@model_options("models")
 def command(models: tuple[Path, ...], data: Path | None, strict: bool, **options: Any) -> None:
     """Report a model's errors, and warn of rules that have no effect."""
     reading = take(options, READING_OPTIONS)

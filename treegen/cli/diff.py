@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 import treegen
+from treegen.cli.models import model_options
 from treegen.cli.options import FILE, take
 from treegen.cli.reading import READING_OPTIONS, reading_options
 
@@ -17,6 +18,7 @@ from treegen.cli.reading import READING_OPTIONS, reading_options
 @click.option("--limit", type=click.IntRange(1), help="Regions to list.  [default: 200]")
 @click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 @reading_options
+@model_options("old", "new")
 def command(old: Path, new: Path, data: Path | None, as_json: bool, **options: Any) -> None:
     """Show the inputs on which two models answer differently.
 

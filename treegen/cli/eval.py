@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 import treegen
+from treegen.cli.models import model_options, training_data_option
 from treegen.cli.options import FILE, take
 from treegen.cli.reading import READING_OPTIONS, reading_options
 
@@ -17,6 +18,8 @@ from treegen.cli.reading import READING_OPTIONS, reading_options
     "--target", metavar="COL", help="The column of true answers.  [default: the model's target]"
 )
 @reading_options
+@training_data_option
+@model_options("model")
 def command(model: Path, data: Path, **options: Any) -> None:
     """Score a model on rows whose answers are known.
 

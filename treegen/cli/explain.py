@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from treegen.cli.models import model_options, training_data_option
 from treegen.cli.options import FILE, take
 from treegen.cli.reading import READING_OPTIONS, reading_options
 from treegen.cli.streams import while_read
@@ -15,6 +16,8 @@ from treegen.cli.streams import while_read
 @click.argument("data", type=FILE)
 @click.option("--row", type=int, metavar="N", help="Only this row; the first is 0.")
 @reading_options
+@training_data_option
+@model_options("model")
 def command(model: Path, data: Path, **options: Any) -> None:
     """Show the tests that each row met, with values and line numbers."""
     from treegen.analysis.explain import explanations

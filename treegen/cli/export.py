@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 import treegen
+from treegen.cli.models import model_options
 from treegen.cli.options import FILE, take
 from treegen.cli.outputs import (
     check_outputs,
@@ -22,6 +23,7 @@ from treegen.cli.reading import reading_options
 @output_options()
 @click.option("--data", type=FILE, help="A table of your own rows, for --verify or --scores int.")
 @reading_options
+@model_options("model")
 def command(
     model: Path, outputs: tuple[Path, ...], verify: bool, data: Path | None, **options: Any
 ) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 import treegen
+from treegen.cli.models import model_options, training_data_option
 from treegen.cli.options import FILE, take
 from treegen.cli.reading import READING_OPTIONS, reading_options
 from treegen.cli.streams import while_read
@@ -21,6 +22,8 @@ from treegen.cli.streams import while_read
 )
 @click.option("--compiled", is_flag=True, help="Score with native code; needs a C++ compiler.")
 @reading_options
+@training_data_option
+@model_options("model_path")
 def command(
     model_path: Path,
     data: Path,

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 import treegen
+from treegen.cli.models import model_options, training_data_option
 from treegen.cli.options import FILE
 from treegen.cli.streams import while_read
 
@@ -21,6 +22,8 @@ _CLASS_COLOURS = ("yellow", "blue", "green", "magenta", "cyan", "red")
 @click.option("--rules", is_flag=True, help="List one rule for each leaf.")
 @click.option("--max-depth", type=click.IntRange(0), help="Levels to draw.")
 @click.option("--tree", type=click.IntRange(0), help="Only this tree of an ensemble, from 0.")
+@training_data_option
+@model_options("model_path")
 def command(model_path: Path, rules: bool, max_depth: int | None, tree: int | None) -> None:
     """Draw a model in the terminal, or list its rules."""
     from treegen.analysis.rules import rules_of

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 import treegen
+from treegen.cli.models import model_options
 from treegen.cli.options import FILE
 from treegen.cli.outputs import rows_from
 from treegen.cli.reading import reading_options
@@ -17,6 +18,7 @@ from treegen.cli.reading import reading_options
 @click.option("--data", type=FILE, help="A table of your own rows, to try as well.")
 @click.option("--max-rows", type=click.IntRange(1), help="How many rows to make, at most.")
 @reading_options
+@model_options("model")
 def command(
     model: Path, files: tuple[Path, ...], data: Path | None, max_rows: int | None, **reading: Any
 ) -> None:

@@ -29,6 +29,8 @@ class Imported:
     model: Model
     leaf_ids: tuple[Indices, ...]  # by tree
     named_columns: frozenset[int] = frozenset()  # whose categories the library knows by name
+    round_ends: tuple[int, ...] = ()  # of a booster: how many trees it had after each round
+    best_round: int | None = None  # how many rounds early stopping chose
 
 
 class Head(NamedTuple):
@@ -123,6 +125,7 @@ def assemble(
     base: Iterable[float] = (),
     average: bool = False,
     named_columns: Iterable[int] = (),
+    trees_a_round: int | None = None,
 ) -> Imported:
     width = scores_for(head.output, len(head.classes or head.targets))
     model = Model(
@@ -132,4 +135,6 @@ def assemble(
         sums=(Sum(tuple(base) or (0.0,) * width, average),),
         **head._asdict(),
     )
-    return Imported(model, tuple(each.leaf_ids for each in trees), frozenset(named_columns))
+    leaf_ids = tuple(each.leaf_ids for each in trees)
+    ends = range(trees_a_round, len(trees) + 1, trees_a_round) if trees_a_round else ()
+    return Imported(model, leaf_ids, frozenset(named_columns), tuple(ends))

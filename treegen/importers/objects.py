@@ -1,24 +1,34 @@
 """The table of libraries' objects, and `convert`. Classes are known by name, never imported."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from treegen.errors import TreegenError
+from treegen.importers.amendments import with_feature_names
 from treegen.importers.catboost import models as catboost
 from treegen.importers.imported import Imported, not_fitted
 from treegen.importers.lightgbm import models as lightgbm
+from treegen.importers.sample import Sample
 from treegen.importers.self_check import Ask, check_against
 from treegen.importers.sklearn import models as sklearn
 from treegen.importers.xgboost import models as xgboost
 from treegen.ir import Model
 
-_SOURCES: dict[str, tuple[Callable[[Any], Imported], Ask]] = {
-    "sklearn.BaseDecisionTree": (sklearn.import_forest, sklearn.ask),
-    "sklearn.ForestClassifier": (sklearn.import_forest, sklearn.ask),
-    "sklearn.ForestRegressor": (sklearn.import_forest, sklearn.ask),
-    "sklearn.BaseGradientBoosting": (sklearn.import_boosting, sklearn.ask),
-    "sklearn.BaseHistGradientBoosting": (sklearn.import_histogram_boosting, sklearn.ask),
+Importer = Callable[[Any, Sample | None], Imported]
+
+
+def _of_sklearn(importer: Callable[[Any], Imported]) -> tuple[Importer, Ask]:
+    """Its estimators keep the names of their categories, and so need no rows."""
+    return lambda estimator, _: importer(estimator), sklearn.ask
+
+
+_SOURCES: dict[str, tuple[Importer, Ask]] = {
+    "sklearn.BaseDecisionTree": _of_sklearn(sklearn.import_forest),
+    "sklearn.ForestClassifier": _of_sklearn(sklearn.import_forest),
+    "sklearn.ForestRegressor": _of_sklearn(sklearn.import_forest),
+    "sklearn.BaseGradientBoosting": _of_sklearn(sklearn.import_boosting),
+    "sklearn.BaseHistGradientBoosting": _of_sklearn(sklearn.import_histogram_boosting),
     "xgboost.Booster": (xgboost.import_object, xgboost.ask),
     "xgboost.XGBModel": (xgboost.import_object, xgboost.ask),
     "lightgbm.Booster": (lightgbm.import_object, lightgbm.ask),
@@ -27,33 +37,47 @@ _SOURCES: dict[str, tuple[Callable[[Any], Imported], Ask]] = {
 }
 
 
-def convert(obj: Any, *, check: bool = True) -> Model:
+def convert(
+    fitted: Any,
+    feature_names: Iterable[str] | None = None,
+    data: Any = None,
+    *,
+    check: bool = True,
+) -> Model:
     """Import a fitted scikit-learn, XGBoost, LightGBM or CatBoost object, or an ONNX ModelProto.
+
+    `feature_names` names the columns of a model that was fitted on an array. `data`, the training
+    rows, names the categories that the model holds only as hashes or codes.
 
     Rows on and beside the thresholds are run through the original, and any disagreement raises
     TreegenError. `check=False` skips that.
     """
-    source = _unwrapped(obj)
+    model = import_object(fitted, None if data is None else Sample(data), check=check).model
+    return model if feature_names is None else with_feature_names(model, feature_names)
+
+
+def import_object(fitted: Any, sample: Sample | None, *, check: bool = True) -> Imported:
+    source = _unwrapped(fitted)
     lineage = _lineage(source)
     if isinstance(source, Model):
-        return source
+        return Imported(source, ())
     if isinstance(source, str | os.PathLike):
         raise TreegenError("convert takes a fitted object: open a file with treegen.load")
     if "onnx.ModelProto" in lineage:
         from treegen.importers.onnx import import_onnx
 
-        return import_onnx(source, check=check)
+        return Imported(import_onnx(source, check=check), ())
     try:
         if any(name.startswith("treegen.") for name in lineage) and hasattr(source, "fit"):
-            return _own_model(source)
+            return Imported(_own_model(source), ())
         import_source, ask = _importer_of(lineage)
-        imported = import_source(source)
+        imported = import_source(source, sample)
         if check:
             check_against(source, imported, ask)
     except TreegenError as error:
         name = type(source).__name__
         raise TreegenError(f"cannot convert this {name}: {error}") from error.__cause__
-    return imported.model
+    return imported
 
 
 def _lineage(obj: Any) -> list[str]:
@@ -81,8 +105,7 @@ def _only_step(pipeline: Any) -> Any:
         if step not in (None, "passthrough"):
             raise TreegenError(
                 f"a Pipeline with preprocessing is not supported, and the step {name!r} is a "
-                f"{type(step).__name__}: convert pipeline[-1], and give it rows that "
-                "pipeline[:-1] has transformed"
+                f"{type(step).__name__}"
             )
     return last
 
@@ -94,7 +117,7 @@ def _own_model(estimator: Any) -> Model:
     return model
 
 
-def _importer_of(lineage: list[str]) -> tuple[Callable[[Any], Imported], Ask]:
+def _importer_of(lineage: list[str]) -> tuple[Importer, Ask]:
     for name in lineage:
         if name in _SOURCES:
             return _SOURCES[name]

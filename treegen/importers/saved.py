@@ -1,21 +1,31 @@
 """Opening a model that another library saved. Its content tells the kind; ONNX goes by suffix."""
 
 import codecs
+import io
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from treegen.errors import TreegenError
 from treegen.files import read_model_file
+from treegen.importers.amendments import Rounds, stopped
 from treegen.importers.catboost import models as catboost
 from treegen.importers.documents import Section
+from treegen.importers.imported import Imported
 from treegen.importers.lightgbm import models as lightgbm
 from treegen.importers.lightgbm.text import LineError, looks_like_lightgbm
+from treegen.importers.objects import import_object
+from treegen.importers.sample import Sample
 from treegen.importers.xgboost import models as xgboost
 from treegen.importers.xgboost.ubjson import looks_like_ubjson, parse_ubjson
 from treegen.ir import Model
 
 _PICKLE_SUFFIXES = {".pkl", ".pickle", ".joblib"}
+_PACKED_SUFFIXES = {".gz", ".bz2", ".xz", ".lzma", ".z"}
 _PICKLE_STARTS = tuple(bytes([0x80, protocol]) for protocol in range(2, 6))
 _TABLE_SUFFIXES = {".csv", ".tsv", ".data", ".arff", ".xlsx", ".parquet"}
 _DUMP_OF_XGBOOST = (
@@ -24,10 +34,20 @@ _DUMP_OF_XGBOOST = (
 )
 
 
-def load_saved(path: Path) -> Model:
+def load_saved(path: Path, n_rounds: Rounds, sample: Sample | None, *, trust_pickle: bool) -> Model:
     content = read_model_file(path)
+    with naming_the_model(path):
+        if _is_pickle(path, content):
+            imported = import_object(_unpickled(content, trust_pickle), sample)
+        else:
+            imported = _import(path, content, sample, every_round=n_rounds is not None)
+        return stopped(imported, n_rounds)
+
+
+@contextmanager
+def naming_the_model(path: Path) -> Iterator[None]:
     try:
-        return _import(path, content)
+        yield
     except json.JSONDecodeError as error:
         place = f"{path}:{error.lineno}:{error.colno}"
         raise TreegenError(f"{place}: the JSON is cut short or damaged: {error.msg}") from None
@@ -39,20 +59,47 @@ def load_saved(path: Path) -> Model:
         raise TreegenError(f"{path}: {error}") from None
 
 
-def _import(path: Path, content: bytes) -> Model:
+def _is_pickle(path: Path, content: bytes) -> bool:
+    *_, last = suffixes = ["", *(suffix.lower() for suffix in path.suffixes)]
+    suffix = suffixes[-2] if last in _PACKED_SUFFIXES else last
+    return suffix in _PICKLE_SUFFIXES or content.startswith(_PICKLE_STARTS)
+
+
+def _unpickled(content: bytes, is_trusted: bool) -> Any:
+    if not is_trusted:
+        raise TreegenError(
+            "this is a pickle, and opening one can run any code. If you trust it, pass "
+            "--trust-pickle, or trust_pickle=True to treegen.load"
+        )
+    # joblib reads plain pickles too, and is there wherever scikit-learn is.
+    reader = import_module("joblib" if find_spec("joblib") else "pickle")
+    try:
+        return reader.load(io.BytesIO(content))
+    except ModuleNotFoundError as error:
+        raise TreegenError(f"the pickle needs {error.name!r}, which is not installed") from None
+    except Exception as error:  # a pickle can raise anything
+        raise TreegenError(
+            f"the pickle is damaged, or needs other code or versions than are installed: {error!r}"
+        ) from None
+
+
+def _import(path: Path, content: bytes, sample: Sample | None, *, every_round: bool) -> Imported:
     if not content:
         raise TreegenError("the file is empty")
+    if content.startswith(b"CBM1"):  # CatBoost writes it by default, whatever the suffix
+        return import_object(catboost.load_binary(content), sample)
     if path.suffix.lower() == ".onnx":
         from treegen.importers.onnx import import_onnx
 
-        return import_onnx(content)
+        return Imported(import_onnx(content), ())
     content = content.removeprefix(codecs.BOM_UTF8)
     if looks_like_lightgbm(content):
-        return lightgbm.import_text(content.decode()).model
+        return lightgbm.import_text(content.decode(), sample)
     if looks_like_ubjson(content):
-        return _import_document(parse_ubjson(content))
-    if path.suffix.lower() == ".json" or content.lstrip().startswith(b"{"):
-        return _import_document(_parse_json(content))
+        return _import_document(parse_ubjson(content), sample, every_round)
+    is_binary = content.startswith(b"binf") or b"\0gbtree" in content[:300]
+    if not is_binary and (path.suffix.lower() == ".json" or content.lstrip().startswith(b"{")):
+        return _import_document(_parse_json(content), sample, every_round)
     raise TreegenError(_what_it_is_instead(path, content))
 
 
@@ -65,13 +112,13 @@ def _parse_json(content: bytes) -> Any:
         raise TreegenError("the JSON is nested too deeply, or has an endless number") from None
 
 
-def _import_document(parsed: Any) -> Model:
+def _import_document(parsed: Any, sample: Sample | None, every_round: bool) -> Imported:
     first = parsed[0] if isinstance(parsed, list) and parsed else parsed
     document = Section(first if isinstance(first, dict) else {})
     if "learner" in document:
-        return xgboost.import_document(document).model
+        return xgboost.import_document(document, sample, every_round=every_round)
     if "features_info" in document:
-        return catboost.import_document(document).model
+        return catboost.import_document(document, sample)
     if "nodeid" in document:
         raise TreegenError(_DUMP_OF_XGBOOST)
     if "tree_info" in document:
@@ -84,28 +131,17 @@ def _import_document(parsed: Any) -> Model:
 
 def _what_it_is_instead(path: Path, content: bytes) -> str:
     suffixes = {suffix.lower() for suffix in path.suffixes[-2:]}
-    if suffixes & _PICKLE_SUFFIXES or content.startswith(_PICKLE_STARTS):
-        return (
-            "treegen does not open pickles, because opening one can run any code. "
-            "If you trust this one, convert it in Python:\n"
-            "    import joblib, treegen\n"
-            f"    treegen.export(treegen.convert(joblib.load({str(path)!r})), 'model.tree')"
-        )
     if suffixes & _TABLE_SUFFIXES:
         return "this is a table, where a model is expected. `treegen train` makes a model from it"
-    if content.startswith(b"CBM1"):
-        return (
-            "CatBoost's binary format is not supported: "
-            "save the model with model.save_model('model.json', format='json')"
-        )
     if content.startswith(b"booster[0]"):
         return _DUMP_OF_XGBOOST
     if content.startswith(b"binf") or b"gbtree" in content[:300]:
         return (
             "XGBoost's old binary format is not supported: "
-            "load it in XGBoost and call booster.save_model('model.json')"
+            "load it in XGBoost 2.1 (pip install xgboost==2.1.4), since later versions may not "
+            "read it, and call booster.save_model('model.json')"
         )
     return (
         "this is not a model that treegen reads: a .tree or .onnx file (by that suffix), "
-        "XGBoost's JSON or UBJSON, LightGBM's text, or CatBoost's JSON"
+        "XGBoost's JSON or UBJSON, LightGBM's text, or CatBoost's JSON or binary file"
     )

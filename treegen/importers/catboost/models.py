@@ -25,6 +25,7 @@ from treegen.importers.imported import (
     regression,
     scored_leaves,
 )
+from treegen.importers.sample import Sample
 from treegen.importers.self_check import Answers
 from treegen.ir import Cut, Feature, Leaves, Tree
 from treegen.ir.floats import Floats, round_nearest
@@ -80,7 +81,29 @@ class _Scoring(NamedTuple):
     width: int
 
 
-def import_object(source: Any) -> Imported:
+def load_binary(content: bytes) -> Any:
+    """A `.cbm` file, as the kind of object that applies its loss function's link."""
+    try:
+        from catboost import CatBoost, CatBoostError, CatBoostRegressor
+    except ImportError:
+        raise TreegenError(
+            "CatBoost's binary format needs its package: pip install catboost, or save the model "
+            "with model.save_model('model.json', format='json')"
+        ) from None
+    try:
+        source = CatBoost().load_model(blob=content)
+    except CatBoostError as error:
+        raise TreegenError(f"CatBoost cannot read the file: {error}") from None
+    is_linked = _REGRESSING.get(_loss_of(source)) == "exp"
+    return CatBoostRegressor().load_model(blob=content) if is_linked else source
+
+
+def _loss_of(source: Any) -> str:
+    parameters = json.loads(dict(source.get_metadata()).get("params", "{}"))
+    return str(parameters.get("loss_function", {}).get("type"))
+
+
+def import_object(source: Any, sample: Sample | None) -> Imported:
     if not source.is_fitted():
         raise not_fitted()
     if source.get_cat_feature_indices():
@@ -90,7 +113,7 @@ def import_object(source: Any) -> Imported:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "model.json")
         source.save_model(str(path), format="json")
-        imported = import_document(Section(json.loads(path.read_bytes())))
+        imported = import_document(Section(json.loads(path.read_bytes())), sample)
     if hasattr(source, "predict_proba") and imported.model.classes is None:
         raise TreegenError(
             "a classifier with several labels a row is not supported: "
@@ -99,7 +122,7 @@ def import_object(source: Any) -> Imported:
     return imported
 
 
-def import_document(document: Section) -> Imported:
+def import_document(document: Section, sample: Sample | None) -> Imported:
     features, columns = _features(document.section("features_info"))
     scale, bias = _scale_and_bias(document)
     scoring = _Scoring(scale, len(bias))
@@ -110,7 +133,7 @@ def import_document(document: Section) -> Imported:
         ]
     else:
         trees = [_nested(each, columns, scoring) for each in document.sections("trees")]
-    return assemble(features, trees, head, "float32", base=bias)
+    return assemble(features, trees, head, "float32", base=bias, trees_a_round=1)
 
 
 def _not_numeric(kind: str) -> TreegenError:

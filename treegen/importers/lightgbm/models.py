@@ -13,6 +13,7 @@ from treegen.importers.imported import (
 )
 from treegen.importers.lightgbm.text import Block, ModelText, parse_model_text
 from treegen.importers.lightgbm.trees import read_trees
+from treegen.importers.sample import Sample
 from treegen.importers.self_check import Answers, as_frame
 from treegen.ir.floats import Floats
 from treegen.ir.output import LinkName
@@ -40,29 +41,29 @@ _LINKS: dict[str, LinkName] = {
 _CLASSIFYING = ("binary", "multiclass", "multiclassova")
 
 
-def import_object(source: Any) -> Imported:
+def import_object(source: Any, sample: Sample | None) -> Imported:
     if hasattr(source, "model_to_string"):
-        return import_text(source.model_to_string())
+        return import_text(source.model_to_string(), sample)
     if not source.__sklearn_is_fitted__():
         raise not_fitted()
     text = parse_model_text(source.booster_.model_to_string())
     objective, n_scores, link, scale = _objective(text.header)
     if not hasattr(source, "predict_proba"):
-        return _import(text, regression(n_scores, link, scale))
+        return _import(text, sample, regression(n_scores, link, scale))
     if objective == "custom":
         raise TreegenError(
             "a classifier with a custom objective has no probabilities: "
             "convert its booster_ for the raw scores"
         )
-    return _import(text, classification(source.classes_, n_scores, link, scale))
+    return _import(text, sample, classification(source.classes_, n_scores, link, scale))
 
 
-def import_text(content: str) -> Imported:
+def import_text(content: str, sample: Sample | None) -> Imported:
     text = parse_model_text(content)
     objective, n_scores, link, scale = _objective(text.header)
     if objective in _CLASSIFYING:
-        return _import(text, classification(range(max(n_scores, 2)), n_scores, link, scale))
-    return _import(text, regression(n_scores, link, scale))
+        return _import(text, sample, classification(range(max(n_scores, 2)), n_scores, link, scale))
+    return _import(text, sample, regression(n_scores, link, scale))
 
 
 def _objective(header: Block) -> tuple[str, int, LinkName, float]:
@@ -90,10 +91,18 @@ def _objective(header: Block) -> tuple[str, int, LinkName, float]:
     return name, n_scores, link, scale
 
 
-def _import(text: ModelText, head: Head) -> Imported:
+def _import(text: ModelText, sample: Sample | None, head: Head) -> Imported:
     features, named, trees = read_trees(text)
     average = "average_output" in text.header
-    return assemble(features, trees, head, "float64", average=average, named_columns=named)
+    return assemble(
+        features,
+        trees,
+        head,
+        "float64",
+        average=average,
+        named_columns=named,
+        trees_a_round=text.header.count("num_tree_per_iteration"),
+    )
 
 
 def ask(source: Any, imported: Imported, rows: Floats) -> Answers:

@@ -74,7 +74,9 @@ def import_boosting(estimator: Any) -> Imported:
     if head.output.cutoff is not None:
         # Unlike the other boosters, this one gives a raw score of exactly 0 to the second class.
         head = head.with_cutoff(float(next_below(0.0, "float64")))
-    return assemble(_features(estimator, {}), trees, head, "float32", base=base)
+    return assemble(
+        _features(estimator, {}), trees, head, "float32", base=base, trees_a_round=len(base)
+    )
 
 
 def import_histogram_boosting(estimator: Any) -> Imported:
@@ -90,7 +92,15 @@ def import_histogram_boosting(estimator: Any) -> Imported:
     ]
     base = estimator._baseline_prediction.ravel()
     head = _boosted_head(estimator, len(base))
-    return assemble(features, trees, head, "float64", base=base, named_columns=categories)
+    return assemble(
+        features,
+        trees,
+        head,
+        "float64",
+        base=base,
+        named_columns=categories,
+        trees_a_round=len(base),
+    )
 
 
 def _require_fitted(estimator: Any, attribute: str) -> None:
@@ -131,8 +141,6 @@ def _nodes_of(member: Any) -> Nodes:
 
 def _class_leaves(shares: Floats, totals: Floats) -> Leaves:
     """Class weights read better than shares, but must give the same bits, or ties would change."""
-    if not np.allclose(shares.sum(axis=1), 1):  # before 1.4 the nodes held the weights themselves
-        return Leaves.of_class_weights(shares)
     weights = shares * totals[:, None]
     for candidate in (weights.round(), weights):
         if np.allclose(candidate, weights, rtol=1e-9, atol=0) and (candidate >= 0).all():

@@ -2,17 +2,23 @@
 
 import warnings
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from itertools import pairwise
 
 from treegen.errors import TreegenError, TreegenWarning
 from treegen.importers.documents import Section
+from treegen.importers.imported import as_labels
+from treegen.importers.sample import Sample
 from treegen.ir import Feature, Label
 from treegen.limits import MAX_FEATURES, check_limit
 
 
 def read_features(
-    learner: Section, forest: Section, sets: Iterable[tuple[int, list[int]]], version: list[int]
+    learner: Section,
+    forest: Section,
+    sets: Iterable[tuple[int, list[int]]],
+    version: list[int],
+    sample: Sample | None,
 ) -> tuple[list[Feature], frozenset[int]]:
     """The features, and those with category names. `sets` has each split's column and codes."""
     count = learner.section("learner_model_param").count("num_feature")
@@ -24,21 +30,41 @@ def read_features(
     codes = defaultdict(set, {column: {0} for column, kind in enumerate(types) if kind == "c"})
     for column, members in sets:
         codes[column].update(members)
+    frame_names, names = names, names or [f"f{n}" for n in range(count)]
     named = _category_names(forest, version)
+    if sample and codes and not named:
+        named = _declared_names(sample, names, codes)
     categories = {column: tuple(sorted(used)) for column, used in codes.items()} | named
-    features = [
-        Feature(name, categories.get(column))
-        for column, name in enumerate(names or (f"f{n}" for n in range(count)))
-    ]
+    features = [Feature(name, categories.get(column)) for column, name in enumerate(names)]
     # Named columns suggest a frame, whose categories the user will expect to pass as they are.
-    if names and not named and (coded := [each.name for each in features if each.categories]):
+    coded = [names[column] for column in sorted(codes.keys() - named.keys()) if column < count]
+    if frame_names and coded and not _category_names(forest, version):
         warnings.warn(
             f"XGBoost did not save the category names of {', '.join(map(repr, coded))}: "
-            "give these columns as the codes that it trained on (pandas' .cat.codes)",
+            "pass the training frame as data=, or give these columns as the codes that it "
+            "trained on (pandas' .cat.codes)",
             TreegenWarning,
             stacklevel=2,
         )
     return features, frozenset(named)
+
+
+def _declared_names(
+    sample: Sample, names: list[str], codes: Mapping[int, set[int]]
+) -> dict[int, tuple[Label, ...]]:
+    """Only a category column tells which code each name had, so other columns stay codes."""
+    if sample.is_file:
+        return {}
+    named = {}
+    for column, cells in sample.columns(names, [n for n in codes if n < len(names)]).items():
+        if cells.dtype.name == "category":
+            named[column] = as_labels(cells.cat.categories, f"the categories of {names[column]!r}")
+            if len(named[column]) <= max(codes[column]):
+                raise TreegenError(
+                    f"column {names[column]!r} of the data has fewer categories than the model "
+                    "was trained on: pass the training frame"
+                )
+    return named
 
 
 def _category_names(forest: Section, version: list[int]) -> dict[int, tuple[Label, ...]]:

@@ -3,11 +3,13 @@
 import json
 import math
 import warnings
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from treegen.errors import TreegenError, TreegenWarning
+from treegen.importers.amendments import stopped
 from treegen.importers.documents import Section
 from treegen.importers.imported import (
     Head,
@@ -17,6 +19,7 @@ from treegen.importers.imported import (
     not_fitted,
     regression,
 )
+from treegen.importers.sample import Sample
 from treegen.importers.self_check import Answers
 from treegen.importers.xgboost.trees import read_forest
 from treegen.importers.xgboost.ubjson import parse_ubjson
@@ -56,14 +59,14 @@ class _Wrapper(NamedTuple):
     marker: float  # its `missing`: a value that it reads as NaN
 
 
-def import_object(source: Any) -> Imported:
+def import_object(source: Any, sample: Sample | None) -> Imported:
     if not hasattr(source, "get_booster"):
-        return _import(_document_of(source), None)[0]
+        return _import(_document_of(source), None, sample)
     if not source.__sklearn_is_fitted__():
         raise not_fitted()
     marker = math.nan if source.missing is None else float(source.missing)
     wrapper = _Wrapper(hasattr(source, "predict_proba"), marker)
-    imported, _ = _import(_document_of(source.get_booster()), wrapper)
+    imported = _at_best_round(_import(_document_of(source.get_booster()), wrapper, sample))
     if wrapper.is_classifier and imported.model.classes is None:
         raise TreegenError(
             "a classifier with several labels a row is not supported: "
@@ -72,11 +75,11 @@ def import_object(source: Any) -> Imported:
     return imported
 
 
-def import_document(document: Section) -> Imported:
-    """A file predicts as the kind of object that saved it did."""
+def import_document(document: Section, sample: Sample | None, *, every_round: bool) -> Imported:
+    """A file predicts as the kind of object that saved it did, unless `every_round` is wanted."""
     attributes = document.section("learner").optional_section("attributes")
     wrapper = _saved_wrapper(attributes) if "scikit_learn" in attributes else None
-    imported, n_best = _import(document, wrapper)
+    imported = _import(document, wrapper, sample)
     # XGBoost has changed what a file means before, and a file gets no self-check.
     if (release := document.integers("version").tolist()[:2]) > _NEWEST_KNOWN:
         warnings.warn(
@@ -85,15 +88,30 @@ def import_document(document: Section) -> Imported:
             TreegenWarning,
             stacklevel=2,
         )
-    if n_best < len(imported.model.trees):
+    if every_round:
+        return imported
+    if wrapper:
+        return _at_best_round(imported)
+    if (best := imported.best_round) and best < len(imported.round_ends):
         warnings.warn(
-            f"this XGBoost Booster's best iteration ends after {n_best} trees, but all "
-            f"{len(imported.model.trees)} are used, as in Booster.predict. To stop there, save "
-            "booster[: booster.best_iteration + 1]",
+            f"early stopping chose this XGBoost Booster's first {best} rounds, but all "
+            f"{len(imported.round_ends)} are used, as in Booster.predict. To stop there, pass "
+            "--n-rounds best, or n_rounds='best' to treegen.load",
             TreegenWarning,
             stacklevel=2,
         )
     return imported
+
+
+def _at_best_round(imported: Imported) -> Imported:
+    if imported.best_round is None:
+        return imported
+    model = stopped(imported, "best")
+    leaf_ids, ends = (
+        imported.leaf_ids[: len(model.trees)],
+        imported.round_ends[: imported.best_round],
+    )
+    return replace(imported, model=model, leaf_ids=leaf_ids, round_ends=ends)
 
 
 def _document_of(booster: Any) -> Section:
@@ -114,8 +132,7 @@ def _saved_wrapper(attributes: Section) -> _Wrapper:
         raise attributes.error("scikit_learn", "does not describe an estimator") from None
 
 
-def _import(document: Section, wrapper: _Wrapper | None) -> tuple[Imported, int]:
-    """The model, and how many trees end its best iteration. Only a wrapper stops there."""
+def _import(document: Section, wrapper: _Wrapper | None, sample: Sample | None) -> Imported:
     learner = document.section("learner")
     objective = learner.section("objective").text("name")
     if objective not in _LINKS:
@@ -131,11 +148,14 @@ def _import(document: Section, wrapper: _Wrapper | None) -> tuple[Imported, int]
             "each row's predictions: fit one model for each quantile_alpha"
         )
     marker = wrapper.marker if wrapper else math.nan
-    features, named, trees, n_best = read_forest(learner, n_scores, marker, version)
-    trees = trees[:n_best] if wrapper else trees
+    features, named, trees, ends = read_forest(learner, n_scores, marker, version, sample)
     head = _head(objective, n_scores, wrapper)
     base = _base(parameters, head.output.name, n_scores, version)
-    return assemble(features, trees, head, "float32", base=base, named_columns=named), n_best
+    imported = assemble(features, trees, head, "float32", base=base, named_columns=named)
+    attributes, best = learner.optional_section("attributes"), None
+    if "best_iteration" in attributes and ends:
+        best = min(attributes.count("best_iteration") + 1, len(ends))
+    return replace(imported, round_ends=ends, best_round=best)
 
 
 def _head(objective: str, n_scores: int, wrapper: _Wrapper | None) -> Head:

@@ -13,6 +13,7 @@ import numpy as np
 from treegen.errors import TreegenError
 from treegen.importers.documents import Section
 from treegen.importers.imported import Indices, Nodes, SourceTree, scored_leaves
+from treegen.importers.sample import Sample
 from treegen.importers.splits import CategorySets, cut_with_missing_range, member_of_codes
 from treegen.importers.xgboost.features import read_features
 from treegen.ir import Condition, Cut, Feature, Leaves
@@ -23,10 +24,12 @@ class Forest(NamedTuple):
     features: list[Feature]
     named_columns: frozenset[int]
     trees: list[SourceTree]
-    n_best: int  # how many of the trees end the best iteration; all, if none is recorded
+    round_ends: tuple[int, ...]
 
 
-def read_forest(learner: Section, n_scores: int, marker: float, version: list[int]) -> Forest:
+def read_forest(
+    learner: Section, n_scores: int, marker: float, version: list[int], sample: Sample | None
+) -> Forest:
     """`marker` is the value that counts as missing besides NaN."""
     booster = learner.section("gradient_booster")
     if (kind := booster.text("name")) not in ("gbtree", "dart"):
@@ -42,7 +45,7 @@ def read_forest(learner: Section, n_scores: int, marker: float, version: list[in
     factors = _float32s(holder, "weight_drop", len(stored)) if is_dart else np.ones(len(stored))
     sets = [_category_sets(tree) for tree in stored]
     all_sets = (each for by_node in sets for each in by_node.values())
-    features, named = read_features(learner, forest, all_sets, version)
+    features, named = read_features(learner, forest, all_sets, version, sample)
     trees = []
     for tree, own_sets, score, factor in zip(stored, sets, scores, factors, strict=True):
         nodes = _nodes(tree, own_sets, features, named)
@@ -53,7 +56,7 @@ def read_forest(learner: Section, n_scores: int, marker: float, version: list[in
         except TreegenError as error:
             raise TreegenError(f"{tree.place[:-1]}: {error}") from None
         trees.append(SourceTree(nodes.tree(_leaves(tree, at, factor), at, score), at))
-    return Forest(features, named, trees, min(_n_best(learner, forest, n_scores), len(trees)))
+    return Forest(features, named, trees, _round_ends(forest, n_scores))
 
 
 def _float32s(section: Section, key: str, length: int | None = None) -> Floats:
@@ -61,20 +64,17 @@ def _float32s(section: Section, key: str, length: int | None = None) -> Floats:
     return round_nearest(section.numbers(key, length), "float32")
 
 
-def _n_best(learner: Section, forest: Section, n_scores: int) -> int:
-    attributes, parameters = (
-        learner.optional_section("attributes"),
-        forest.section("gbtree_model_param"),
-    )
-    if "best_iteration" not in attributes:
-        return parameters.count("num_trees")
-    rounds = attributes.count("best_iteration") + 1
+def _round_ends(forest: Section, n_scores: int) -> tuple[int, ...]:
+    parameters = forest.section("gbtree_model_param")
+    count = parameters.count("num_trees")
     if "iteration_indptr" not in forest:  # before 2.0
-        return rounds * n_scores * parameters.count("num_parallel_tree")
+        parallel = parameters.count("num_parallel_tree") if "num_parallel_tree" in parameters else 1
+        step = n_scores * max(parallel, 1)
+        return tuple(range(step, count + 1, step))
     ends = forest.integers("iteration_indptr")
     if not len(ends) or (ends < 0).any():
         raise forest.error("iteration_indptr", "must count the trees of each round")
-    return int(ends[min(rounds, len(ends) - 1)])
+    return tuple(ends[1:].tolist())
 
 
 def _category_sets(tree: Section) -> CategorySets:

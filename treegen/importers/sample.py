@@ -1,0 +1,77 @@
+"""The rows that `data=` and `--data` give, which name what a model holds only as codes."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from treegen.errors import TreegenError
+from treegen.tables.header import Header
+from treegen.tables.options import reading_from
+from treegen.tables.sources import is_path, open_table
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+GIVE_DATA = "give the training rows with data= or --data"
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """A frame, an array or a table's path. It is read only if an importer needs it."""
+
+    source: Any
+    reading: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def is_file(self) -> bool:
+        return is_path(self.source)
+
+    def columns(self, names: Sequence[str], wanted: Sequence[int]) -> dict[int, "pd.Series"]:
+        """The cells of the `wanted` positions among a model's feature `names`.
+
+        A frame's cells keep their types. A text file's are text, and None where they are empty.
+        """
+        import pandas as pd
+
+        if not self.is_file:
+            frame = self._frame()
+            header = Header("data", tuple(map(str, frame.columns)))
+            positions = _positions(header, names, wanted)
+            return {column: frame.iloc[:, at] for column, at in positions.items()}
+        parts: dict[int, list[pd.Series]] = {column: [] for column in wanted}
+        with open_table(self.source, reading_from(**self.reading), names) as table:
+            positions = _positions(table.header, names, wanted)
+            for block in table.blocks():
+                for column, at in positions.items():
+                    series = getattr(cells := block(at), "series", None)
+                    if series is None:
+                        series = pd.Series([text or None for text in cells.texts], dtype=object)
+                    parts[column].append(series)
+        if not all(parts.values()):
+            raise TreegenError(f"{self.source}: the table has no rows")
+        return {column: pd.concat(each, ignore_index=True) for column, each in parts.items()}
+
+    def _frame(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        source = self.source.to_pandas() if hasattr(self.source, "to_pandas") else self.source
+        try:
+            return pd.DataFrame(source)
+        except (ValueError, TypeError):
+            raise TreegenError(
+                f"data must be a frame, an array or a table's path, not a {type(source).__name__}"
+            ) from None
+
+
+def _positions(header: Header, names: Sequence[str], wanted: Sequence[int]) -> dict[int, int]:
+    """By name, or in order if the model or the table has no names."""
+    prefixes = ("", "x", "f", "Column_")
+
+    def are_stand_ins(words: Sequence[str]) -> bool:
+        return any(all(word == f"{p}{n}" for n, word in enumerate(words)) for p in prefixes)
+
+    is_named = all(header.matches(names[column]) for column in wanted)
+    is_unnamed = are_stand_ins(names) or are_stand_ins(header.names)
+    if not is_named and is_unnamed and len(header.names) >= len(names):
+        return {column: column for column in wanted}
+    return {column: header.find(names[column]) for column in wanted}
