@@ -31,7 +31,7 @@ def matrix(rows=slice(None)):
 
 @pytest.fixture(scope="module")
 def stopped_early():
-    evals = [(matrix(slice(300, None)), "held out")]
+    evals = [(matrix(slice(300, None)), "held")]
     return xgb.train(
         {}, matrix(slice(300)), 99, evals=evals, early_stopping_rounds=3, verbose_eval=False
     )
