@@ -6,7 +6,6 @@ its tests, which share the two subtrees, so it needs no code of its own in the h
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -14,8 +13,8 @@ import numpy as np
 from treegen.errors import TreegenError
 from treegen.exporters.c99.inputs import INPUT_TYPES, InputType
 from treegen.ir import Condition, Cut, Model, Test
-from treegen.ir.conditions import Connective, Join, steps_of
 from treegen.ir.floats import Ints
+from treegen.lower.jumps import FAILS, HOLDS, jumps_of
 from treegen.lower.thresholds import Lowered, PlainTree
 
 Operand = float | tuple[float, ...]  # a threshold, or a set's ascending codes
@@ -82,14 +81,6 @@ def collect_questions(graphs: Sequence[Graph], *, has_missing: bool) -> Question
     )
 
 
-@dataclass
-class _OpenJoin:
-    connective: Connective
-    terms_left: int
-    yes: int
-    no: int
-
-
 class _Builder:
     """Each method adds what is not there yet, and returns the number of the node to start at."""
 
@@ -119,21 +110,11 @@ class _Builder:
 
     def _condition(self, condition: Condition, yes: int, no: int) -> int:
         """Wire the tests from the last to the first, so that each knows where to go on."""
-        joins = [_OpenJoin("and", 1, yes, no)]
-        for step in reversed(steps_of(condition)):
-            if isinstance(step, Join):
-                joins.append(_OpenJoin(step.connective, step.count, joins[-1].yes, joins[-1].no))
-                continue
-            entry = self._test(step, joins[-1].yes, joins[-1].no)
-            while joins and joins[-1].terms_left == 1:
-                joins.pop()
-            if joins:
-                joins[-1].terms_left -= 1
-                if joins[-1].connective == "and":
-                    joins[-1].yes = entry
-                else:
-                    joins[-1].no = entry
-        return entry
+        made = {HOLDS: yes, FAILS: no}
+        for number, jump in reversed(list(enumerate(jumps_of(condition)))):
+            exits = (made[way if way < 0 else number + way] for way in jump[1:])
+            made[number] = self._test(jump.test, *exits)
+        return made[0]
 
     def _test(self, test: Test, yes: int, no: int) -> int:
         missing = test.missing != test.negated

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from treegen.errors import TreegenError
 from treegen.exporters.c99.leaves import COUNT_UNIT
-from treegen.ir import Model, evaluate
+from treegen.ir import Link, Model, evaluate
+from treegen.ir.bounds import estimate_output, within_reach
 from treegen.ir.floats import Floats, Ints
 from treegen.ir.output import link_of
 from treegen.ir.validation import score_reach
@@ -131,19 +132,11 @@ def error_bounds(model: Model, points: Points) -> Bounds:
     reach = reach_of(model) / model.divisors[0]
     in_doubles = reach * (len(model.trees) + 4) * 2.0**-52
     raw = float(_rounding(model, points).max()) / model.divisors[0] + in_doubles
-    link = link_of(model.output)
-    furthest = link.scale * (reach + raw)
-    steepest = {
-        "identity": 1.0,
-        "sigmoid": 0.25,
-        "softmax": 0.5,
-        "softplus": 1.0,
-        "exp": math.exp(furthest) if furthest < 700 else math.inf,
-        "signed_square": 2 * furthest,
-    }
-    outputs = 1.0 if link.name == "step" else steepest[link.name] * link.scale * raw
+    anywhere = within_reach(np.full(model.n_scores, reach), raw)
+    outputs = float(estimate_output(model.output, anywhere).values.error.max())
     if not math.isfinite(outputs):
-        raise TreegenError(f"integer scores would have no error bound after the {link.name} link")
+        name = f"{model.output.name} link" if isinstance(model.output, Link) else "formula"
+        raise TreegenError(f"integer scores would have no error bound after the {name}")
     return Bounds(_rounded_up(raw), _rounded_up(outputs))
 
 

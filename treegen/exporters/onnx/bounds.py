@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from treegen.errors import TreegenError
-from treegen.ir import Model
-from treegen.ir.output import link_of
+from treegen.ir import Link, Model
+from treegen.ir.bounds import estimate_output, within_reach
 from treegen.ir.validation import score_reach
 
 _ROUNDING = 2.0**-24  # the relative error of one float32 operation
@@ -41,24 +41,16 @@ def float32_bounds(model: Model) -> Bounds:
         terms[tree.score_columns] += 1
     # A leaf's value is rounded once, and then in at most one addition for each other tree.
     errors = reach * np.expm1((terms + 1) * _ROUNDING) + 2 * terms * _SMALLEST
-    raw_error = float(errors.max()) / model.divisors[0]
-    link = link_of(model.output)
-    error = link.scale * raw_error
-    size = link.scale * float(reach.max()) / model.divisors[0] + error
-    if link.name == "signed_square":
-        error, size = 2 * size * error, size * size
-    if max((reach + errors).max(), size) > _LARGEST or (link.name == "exp" and error > 1):
+    raw_error = float((errors / model.divisors).max())
+    outputs = estimate_output(model.output, within_reach(reach / model.divisors, raw_error)).values
+    error, size, relative = float(outputs.error.max()), float(outputs.interval.size.max()), 0.0
+    link = model.output
+    if isinstance(link, Link) and link.name == "exp":
+        error, size = 0.0, float(link.cutoff is not None)
+        relative = math.expm1(min(link.scale * raw_error, 2) + 2 * _ROUNDING)
+    elif isinstance(link, Link) and link.name in ("sigmoid", "softmax", "softplus"):
+        size = max(size, 1.0)  # a runtime's own versions are good to so many places, not digits
+    if max((reach + errors).max(), size, error) > _LARGEST or relative > math.expm1(1):
         raise TreegenError("the leaves' values are too large for float32 scores")
-    relative = 0.0
-    if link.name == "exp":
-        error, size, relative = 0.0, 0.0, math.expm1(error + 2 * _ROUNDING)
-    elif link.name in ("sigmoid", "softmax"):
-        error, size = error / 2, 1.0  # neither is steeper than 1/2
-    elif link.name == "step":
-        error, size = 1.0, 0.0  # a score next to zero may cross it
-    elif link.name == "softplus" or link.cutoff is not None:
-        size += 1
-    if link.name == "exp" and link.cutoff is not None:
-        size = 1.0
     bounds = raw_error, error + 2 * _ROUNDING * size + _SMALLEST, relative
     return Bounds(*(float(_TWO_DIGITS_UP.create_decimal(bound)) for bound in bounds))

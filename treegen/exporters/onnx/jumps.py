@@ -1,12 +1,11 @@
 """A set or a compound condition as a list of threshold tests that jump forward."""
 
+from itertools import accumulate
 from typing import NamedTuple
 
 from treegen.exporters.onnx.inputs import FIRST_CODE
-from treegen.ir import Condition, Cut, Member, Model, Test
-from treegen.ir.conditions import Connective, fold
-
-HOLDS, FAILS = -1, -2
+from treegen.ir import Condition, Cut, Member, Model
+from treegen.lower.jumps import FAILS, HOLDS, jumps_of
 
 
 class Jump(NamedTuple):
@@ -20,12 +19,21 @@ class Jump(NamedTuple):
 
 
 def short_circuit(model: Model, condition: Condition) -> list[Jump]:
-    """As a compiler treats `&&` and `||`: every test but the last has the next one as an exit."""
-
-    def of_test(test: Test) -> list[Jump]:
-        return [_of_cut(test)] if isinstance(test, Cut) else _scan(model, test)
-
-    return fold(condition, of_test, _joined)
+    """The condition's jumps, with each set as several. All but the last lead on to the next."""
+    jumps = jumps_of(condition)
+    tests = (jump.test for jump in jumps)
+    parts = [[_of_cut(test)] if isinstance(test, Cut) else _scan(model, test) for test in tests]
+    starts = list(accumulate(map(len, parts), initial=0))
+    found: list[Jump] = []
+    for number, (jump, part) in enumerate(zip(jumps, parts, strict=True)):
+        for each in part:
+            exits = {
+                answer: way if way < 0 else starts[number + way] - len(found)
+                for answer, way in ((HOLDS, jump.on_true), (FAILS, jump.on_false))
+            }
+            left, right = (exits.get(way, way) for way in (each.left, each.right))
+            found.append(each._replace(left=left, right=right))
+    return found
 
 
 def bisection(model: Model, test: Member) -> list[Jump]:
@@ -68,16 +76,3 @@ def _runs(model: Model, test: Member) -> tuple[list[float], list[int]]:
     edges.discard(len(model.columns[test.feature].codes))  # no code lies beyond
     thresholds = [edge + FIRST_CODE - 0.5 for edge in sorted(edges)]
     return thresholds, [inside if run % 2 else outside for run in range(len(edges) + 1)]
-
-
-def _joined(connective: Connective, terms: list[list[Jump]]) -> list[Jump]:
-    undecided = HOLDS if connective == "and" else FAILS
-    jumps = []
-    for term in terms[:-1]:
-        for number, jump in enumerate(term):
-            to_next_term = len(term) - number
-            left, right = (
-                to_next_term if way == undecided else way for way in (jump.left, jump.right)
-            )
-            jumps.append(jump._replace(left=left, right=right))
-    return jumps + terms[-1]

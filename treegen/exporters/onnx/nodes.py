@@ -10,9 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from treegen.exporters.onnx.jumps import FAILS, HOLDS, Jump
+from treegen.exporters.onnx.jumps import Jump
 from treegen.ir.floats import Floats
 from treegen.ir.tree import LEAF
+from treegen.lower.jumps import FAILS, HOLDS
 from treegen.lower.thresholds import PlainTree
 
 Nodes = NDArray[Any]

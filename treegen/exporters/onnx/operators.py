@@ -7,10 +7,11 @@ import numpy as np
 from numpy import concatenate
 from onnx.numpy_helper import from_array
 
-from treegen.exporters.onnx.jumps import HOLDS, Jump
+from treegen.exporters.onnx.jumps import Jump
 from treegen.exporters.onnx.nodes import WeightedTree, answering_tree
 from treegen.ir.floats import Precision
 from treegen.ir.tree import LEAF
+from treegen.lower.jumps import HOLDS
 
 _OPSET_3_MODES = np.array([b"BRANCH_LEQ", b"BRANCH_GT", b"LEAF"])
 _OPSET_5_LEQ = 0

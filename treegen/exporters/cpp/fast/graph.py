@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treegen.ir import Condition, Cut, Feature, Member, Model, Test, Tree
-from treegen.ir.conditions import Compound, terms_of
+from treegen.lower.jumps import FAILS, HOLDS, jumps_of
 
 # A category's key: these two, then one for each of the feature's codes, in ascending order.
 MISSING_KEY, FIRST_CATEGORY_KEY = 1, 2  # 0 is for an unseen category
@@ -76,20 +76,12 @@ class _Builder:
         return self._count - 1
 
     def _add_condition(self, at: int, condition: Condition, on_true: int, on_false: int) -> None:
-        """Each term of an `and` or `or` either settles it or leads to the next term."""
-        waiting = [(at, condition, on_true, on_false)]
-        while waiting:
-            at, condition, on_true, on_false = waiting.pop()
-            if not isinstance(condition, Compound):
-                self._add_test(at, condition, on_true, on_false)
-                continue
-            connective, terms = terms_of(condition)
-            for term in terms[:-1]:
-                following = self._reserve()
-                exits = (following, on_false) if connective == "and" else (on_true, following)
-                waiting.append((at, term, *exits))
-                at = following
-            waiting.append((at, terms[-1], on_true, on_false))
+        jumps = jumps_of(condition)
+        places = [at, *(self._reserve() for _ in jumps[1:])]
+        ends = {HOLDS: on_true, FAILS: on_false}
+        for number, jump in enumerate(jumps):
+            exits = (ends[way] if way in ends else places[number + way] for way in jump[1:])
+            self._add_test(places[number], jump.test, *exits)
 
     def _add_test(self, at: int, test: Test, on_true: int, on_false: int) -> None:
         inside, outside = (on_false, on_true) if test.negated else (on_true, on_false)
