@@ -53,7 +53,8 @@ def command(model_path: Path, data: Path | None, styles: tuple[str, ...], **opti
     is_large = sum(map(len, model.trees)) > _QUICK_NODES
     click.echo(f"{len(rows):,} {'rows' if data else 'made-up rows'}, one thread")
     click.echo(_LINE.format("style", "batch, ns/row", "one row, ns", "build, s", "source, kB"))
-    quick = [style for style in STYLES if not (is_large and style == "branches")]
+    fast_first = sorted(STYLES, key=lambda style: style != "fast")
+    quick = [style for style in fast_first if not (is_large and style == "branches")]
     for style in styles or quick:
         timing = time_style(model, style, rows, expected)
         figures = timing.batch_ns, timing.single_ns, timing.build_seconds, timing.source_bytes / 1e3

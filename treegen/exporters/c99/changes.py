@@ -13,7 +13,7 @@ def notes_on_rows(
     model: Model,
     rows: Floats,
     *,
-    name: str,
+    name: str = "model",
     input_type: str | None = None,
     scores: str | None = None,
 ) -> list[str]:
