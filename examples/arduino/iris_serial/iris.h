@@ -65,11 +65,18 @@ static inline void iris_apply(const float *x, int32_t *leaves) IRIS_MAY_BE_UNUSE
 
 /* ---- The rest is the implementation. To change it, change the model and export it again. ---- */
 
-#if defined(__FAST_MATH__) || defined(__ASSOCIATIVE_MATH__) || defined(__RECIPROCAL_MATH__)
-#error "iris: -ffast-math would change the scores; compile this file with -fno-fast-math"
-#endif
-#if defined(FLT_EVAL_METHOD) && FLT_EVAL_METHOD == 2
-#error "iris: x87 arithmetic would change the scores; compile this file with -msse2 -mfpmath=sse"
+#if defined(__FAST_MATH__) || defined(__ASSOCIATIVE_MATH__) || defined(__RECIPROCAL_MATH__) || \
+    defined(_M_FP_FAST) || (defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__)
+#error "-ffast-math would change the scores, as would its parts: compile this file with -fno-fast-math"
+#elif defined(__FLT_EVAL_METHOD__) && __FLT_EVAL_METHOD__ == 2
+#error "x87 arithmetic would change the scores: compile this file with -msse2 -mfpmath=sse"
+#elif defined(__clang__) /* It has no macro for some of those parts, but refuses this under them. */
+#pragma clang diagnostic push
+#pragma clang diagnostic ignored "-Wunknown-pragmas"
+#pragma clang diagnostic ignored "-Wignored-pragmas"
+#pragma float_control(except, on, push) /* If this fails, compile with -fno-fast-math. */
+#pragma float_control(pop)
+#pragma clang diagnostic pop
 #endif
 
 /* An AVR keeps constants in flash only when told to, and reads them with other instructions. */

@@ -1,0 +1,31 @@
+"""C and C++ refuse the same flags."""
+
+import subprocess
+
+import pytest
+
+import treegen
+from support import needs
+from support.hazards import HAZARDS
+
+
+@pytest.mark.parametrize("compiler", ["g++", "clang++"])
+@pytest.mark.parametrize("suffix", [".h", ".hpp"])
+def test_flags_that_change_arithmetic_stop_the_build(compiler, suffix, tmp_path):
+    treegen.export(HAZARDS["soft_votes"](), tmp_path / f"m{suffix}")
+    # Only as far as the first library header, which takes long to read.
+    source = (tmp_path / f"m{suffix}").read_text().split("#include <array>")[0]
+    source += "#endif\n" if suffix == ".hpp" else ""
+
+    def errors(flags):
+        command = [needs.tool(compiler), *flags.split(), "-fsyntax-only", "-xc++", "-"]
+        done = subprocess.run(command, input=source, capture_output=True, text=True)
+        return done.stderr if done.returncode else ""
+
+    assert errors("-O2") == ""
+    reordering = "-fassociative-math -fno-signed-zeros -fno-trapping-math"
+    for flags in ("-ffast-math", "-freciprocal-math", "-ffinite-math-only", reordering):
+        assert "-fno-fast-math" in errors(flags), flags
+        assert errors(f"{flags} -fno-fast-math") == "", flags
+    if compiler == "g++":
+        assert "-mfpmath=sse" in errors("-mfpmath=387")
