@@ -4,7 +4,6 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from treegen.errors import TreegenError, TreegenWarning
-from treegen.ir import Feature, Model
 
 if TYPE_CHECKING:
     from treegen.analysis.check import check
@@ -18,6 +17,7 @@ if TYPE_CHECKING:
     from treegen.exporters.cpp.library import compile
     from treegen.exporting import export
     from treegen.importers.objects import convert
+    from treegen.ir import Feature, Model
     from treegen.learn.ranking import rank
     from treegen.learn.training import train
     from treegen.loading import load
@@ -49,6 +49,8 @@ __all__ = [
 
 # Each loads on first use, so that nobody waits for pandas, numba or onnx without needing them.
 _HOME_OF = {
+    "Feature": "ir",
+    "Model": "ir",
     "check": "analysis.check",
     "compile": "exporters.cpp.library",
     "convert": "importers.objects",
@@ -78,12 +80,3 @@ if not TYPE_CHECKING:
 
 def __dir__() -> list[str]:
     return [*__all__, "measures", "sklearn"]
-
-
-def _notebook_view(model: Model) -> dict[str, str]:
-    from treegen.exporters.picture.files import notebook_view
-
-    return notebook_view(model)
-
-
-Model._notebook_view = _notebook_view

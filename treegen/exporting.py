@@ -1,28 +1,103 @@
 """Writing a model as files of any kind."""
 
+import os
+import warnings
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from treegen.errors import TreegenError, did_you_mean
+import numpy as np
+
+from treegen.dsl.source import is_text_format
+from treegen.errors import TreegenError, TreegenWarning, did_you_mean
 from treegen.exporters.registry import target_of
 from treegen.exporters.target import Rendered
-from treegen.files import PathLike, write_files
+from treegen.files import PathLike
 from treegen.ir import Model
 from treegen.ir.model import check_is_model
 from treegen.ir.transforms import without_unread_categories
 from treegen.limits import MAX_WRITTEN_ZEROS, MAX_WRITTEN_ZEROS_A_LEAF, check_limit
+from treegen.loading import load
+from treegen.overwriting import (
+    GENERATED,
+    Replacement,
+    check_replaceable,
+    copy_note,
+    origin_of_text_from,
+    replace_files,
+    unknown_origin,
+)
 
 
-def export(model: Model, *paths: PathLike, **options: Any) -> list[str]:
+def export(
+    model: Model | PathLike, *paths: PathLike, force: bool = False, **options: Any
+) -> list[str]:
     """Write the model to each path, in the format that its suffix names: all files or none.
+
+    Without `force` it refuses to replace an input, a read-only file, or one that treegen did not
+    write. A file that may hold edits is copied first, with a warning that says where.
 
     Each option goes to the targets that take it. Returns the targets' notes, such as the size of
     firmware tables or the error bound of a lossy option.
     """
-    rendered = render_all(model, [Path(path) for path in paths], options)
-    write_files({path: each.content for path, each in rendered.items()})
+    source = Path(model) if isinstance(model, str | os.PathLike) else None
+    outputs = Outputs(tuple(map(Path, paths)), force, source)
+    outputs.check(options)
+    loaded = load(model) if isinstance(model, str | os.PathLike) else model
+    rendered = render_all(loaded, outputs.paths, options)
+    for path, copy in outputs.write(loaded, rendered).items():
+        warnings.warn(f"{path}: {copy_note(copy)}", TreegenWarning, stacklevel=2)
     return [f"{path}: {note}" for path, each in rendered.items() for note in each.notes]
+
+
+@dataclass(frozen=True)
+class Outputs:
+    """The files to write, and those that the work reads."""
+
+    paths: Sequence[Path]
+    force: bool = False
+    source: Path | None = None  # the file of the model, or of the tree that training starts from
+    tables: Sequence[Path] = ()
+    is_learned: bool = False  # true if the model was trained just now
+
+    def check(self, options: Mapping[str, Any]) -> None:
+        """Refuse a bad request before the long work starts."""
+        check_request(self.paths, options)
+        self._check_replaceable()
+
+    def write(self, model: Model, rendered: Mapping[Path, Rendered]) -> dict[Path, Path]:
+        """Returns where the copy is, for each old file that needed one."""
+        self._check_replaceable()  # again, as the work may have taken hours
+        files = {
+            path: Replacement(each.content, self._origin(model, path))
+            for path, each in rendered.items()
+        }
+        return replace_files(files, self._inputs, force=self.force)
+
+    @property
+    def _inputs(self) -> list[Path]:
+        return [*self.tables, *filter(None, [self.source])]
+
+    def _check_replaceable(self) -> None:
+        for path in self.paths:
+            check_replaceable(path, target_of(path).signature, self._inputs, force=self.force)
+
+    def _origin(self, model: Model, path: Path) -> str:
+        if not is_text_format(path):
+            return GENERATED
+        if self.source is not None and is_text_format(self.source):
+            return origin_of_text_from(self.source, path)
+        if self.source is not None or self.is_learned:
+            return GENERATED
+        return "from a model in memory" if _looks_hand_written(model) else unknown_origin(path)
+
+
+def _looks_hand_written(model: Model) -> bool:
+    """It has comments, or a decision: a leaf without weights in a lone tree."""
+    if model.comments or any(tree.comments or tree.heading for tree in model.trees):
+        return True
+    return len(model.trees) == 1 and bool(np.isnan(model.trees[0].leaves.weights).any())
 
 
 def render_all(

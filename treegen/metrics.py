@@ -41,6 +41,13 @@ class Scores:
         return "\n".join([rows, accuracy, "", *_confusion_lines(self.labels, self.confusion)])
 
 
+def weighting_note(model: Model) -> str:
+    """For wherever the figures of a model with class weights are shown."""
+    pairs = zip(model.classes or (), model.class_factors, strict=True)
+    factors = ", ".join(f"{label_text(label)} x {by:.6g}" for label, by in pairs if by != 1)
+    return f"counts and probabilities are weighted by class: {factors}"
+
+
 def score(model: Model, rows: Rows, answers: NDArray[Any]) -> Scores:
     """`answers` are labels or values, as `model.predict` gives them."""
     if not len(rows):

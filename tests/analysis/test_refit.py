@@ -144,3 +144,14 @@ def test_a_failure_leaves_the_file(tmp_path, data, options, words):
 def test_what_cannot_be_refitted_is_refused_by_name(tmp_path, rules, words):
     with pytest.raises(treegen.TreegenError, match=f"cannot refit .*{words}"):
         treegen.refit(tree_file(tmp_path, "return 1 weight 1", REGRESSION + rules), ROWS)
+
+
+@pytest.mark.parametrize("weighting", ["bad=5", "balanced"])
+def test_class_weights_are_kept_and_shown(tmp_path, weighting):
+    path, data = tmp_path / "m.tree", ROOT / "examples/credit_g.csv"
+    trained = run("train", data, "--class-weight", weighting, "--max-leaves", 8, "-o", path)
+    refitted = run("refit", path, data)
+    assert refitted.stdout.startswith("0 of ")
+    shown = run("show", path), run("predict", path, data, "--proba")
+    for result in (trained, refitted, *shown, run("explain", path, data, "--row", 0)):
+        assert "weighted" in result.output

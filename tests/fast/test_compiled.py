@@ -104,16 +104,27 @@ def test_the_cache_has_one_library_for_each_source_and_compiler(cache, monkeypat
 
 
 def test_processes_can_build_the_same_library_at_once(cache):
-    script = f"from treegen.native.library import *; cached_library({tiny_source(3)!r})"
+    script = f"from {library.__name__} import *; cached_library({tiny_source(3)!r})"
     processes = [subprocess.Popen([sys.executable, "-c", script]) for _ in range(3)]
     assert [process.wait() for process in processes] == [0, 0, 0]
     assert len(list(cache.iterdir())) == 1
 
 
-def test_a_cache_that_cannot_be_made_is_named(cache):
+def test_without_a_cache_the_library_is_built_elsewhere(cache):
     cache.write_text("in the way")
-    with pytest.raises(TreegenError, match=str(cache)):
-        library.cached_library(tiny_source(4))
+    library.cached_library(tiny_source(4))
+    assert cache.read_text() == "in the way"
+
+
+def test_a_damaged_library_is_built_again(cache):
+    script = f"from {library.__name__} import *; cached_library({tiny_source(5)!r})"
+    subprocess.run([sys.executable, "-c", script], check=True)
+    (path,) = cache.iterdir()
+    whole = path.read_bytes()
+    for damaged in (whole[:5000], whole[:4096] + bytes(len(whole) - 4096)):
+        path.write_bytes(damaged)
+        subprocess.run([sys.executable, "-c", script], check=True)
+        assert path.read_bytes() == whole
 
 
 def test_bench_times_each_style(tmp_path):
@@ -124,3 +135,10 @@ def test_bench_times_each_style(tmp_path):
     assert all(float(figure) > 0 for line in lines[2:] for figure in line.split()[1:])
     table = needs.ROOT / "examples" / "weather.csv"
     assert "14 rows" in run("bench", tmp_path / "m.tree", table, "--style", "branches").stdout
+
+
+def test_all_cores_are_those_that_the_process_may_use(monkeypatch):
+    from treegen.runtime import native
+
+    monkeypatch.setattr(native.os, "sched_getaffinity", lambda _: {4, 5, 7}, raising=False)
+    assert native._thread_count(-1) == 3

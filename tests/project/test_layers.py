@@ -10,7 +10,7 @@ import pytest
 
 from support.needs import ROOT
 
-GROUND_FLOOR = {"errors", "limits", "files", "toolchain"}
+GROUND_FLOOR = {"errors", "limits", "files", "overwriting", "toolchain"}
 MAY_IMPORT = {
     **dict.fromkeys(GROUND_FLOOR, frozenset()),
     "ir": set(),

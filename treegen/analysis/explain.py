@@ -52,6 +52,7 @@ class Explanation:
     prediction: dict[str, Label | float]  # by target
     probabilities: dict[Label, float] | None
     routes: tuple[Route, ...]  # one for each tree
+    is_weighted: bool = False  # true if class weights shaped the probabilities
 
     def __str__(self) -> str:
         answers = (
@@ -60,7 +61,7 @@ class Explanation:
         lines = [f"row {self.row}: {', '.join(answers)}"]
         if self.probabilities is not None:
             shares = (f"{label_text(each)} {p:.3g}" for each, p in self.probabilities.items() if p)
-            lines[0] += f"  (probabilities: {', '.join(shares)})"
+            lines[0] += f"  ({'weighted ' * self.is_weighted}probabilities: {', '.join(shares)})"
         for number, route in enumerate(self.routes):
             if len(self.routes) > 1:
                 lines.append(f" tree {number}:")
@@ -116,6 +117,7 @@ def _explain_block(
             dict(zip(model.targets, predictions[at], strict=True)),
             None if model.classes is None else dict(zip(model.classes, outputs[at], strict=True)),
             tuple(_route(model, document, tree, leaf, cells) for tree, leaf in enumerate(leaves)),
+            bool(model.class_factors),
         )
 
 

@@ -21,9 +21,13 @@ class Fit(NamedTuple):
 
 def check_fittable(model: Model) -> None:
     """A leaf must be an answer of its own: a mean, or class weights."""
+    link = model.output if isinstance(model.output, Link) else Link()
     obstacles = {
         "adds up its trees, as boosting does": len(model.trees) > 1 and not model.is_average,
-        "has a link, a scale, a cutoff or a formula": model.output != Link(),
+        f"has `link {link.name}`": link.name != "identity",
+        "has a scale": link.scale != 1,
+        "has a cutoff": link.cutoff is not None,
+        "has a formula for its output": model.output != link,
         "has a base": any(model.base),
         "holds scores, not class weights": model.classes is not None
         and any(tree.leaves.class_weights is None for tree in model.trees),

@@ -1,5 +1,6 @@
 """New weights and values for the leaves of an edited model, from data."""
 
+import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,13 +12,22 @@ from numpy.typing import NDArray
 from treegen.analysis.leaf_fitting import Fit, check_fittable, class_positions, fit
 from treegen.dsl.editing import with_returns
 from treegen.dsl.reader import Document, read_document
-from treegen.dsl.source import Source, is_text_format
+from treegen.dsl.source import SIGNATURE, Source, is_text_format
 from treegen.dsl.writer import leaf_texts, output_texts, write
 from treegen.errors import TreegenError
-from treegen.files import PathLike, write_files
+from treegen.files import PathLike, real_path
 from treegen.ir import Feature, Model
 from treegen.ir.floats import Bools, Floats, Rows
 from treegen.loading import model_and_document
+from treegen.metrics import weighting_note
+from treegen.overwriting import (
+    Replacement,
+    check_replaceable,
+    copy_note,
+    origin_of_text_from,
+    replace_files,
+    unknown_origin,
+)
 
 _LISTED = 20
 
@@ -38,6 +48,7 @@ class Refit:
     changes: tuple[LeafChange, ...]
     decided: tuple[int, ...]  # the lines of the leaves that have no weights, and so stayed
     unreached: tuple[int, ...]  # the lines of the other leaves that no row reached, which stayed
+    copy: Path | None = None  # of the file that was replaced, if it may have held edits
 
     def __str__(self) -> str:
         flips = [change for change in self.changes if change.flips_label]
@@ -45,6 +56,8 @@ class Refit:
         total = sum(len(tree.leaves) for tree in self.model.trees)
         rows = f"{self.n_rows:,} row{'s' * (self.n_rows > 1)}"
         lines = [f"{len(self.changes):,} of {total:,} leaves changed, on {rows}"]
+        if self.model.class_factors:
+            lines.append(weighting_note(self.model))
         for change in flips + others[:_LISTED]:
             note = "   (the label changed)" * change.flips_label
             lines.append(f"  line {change.line}: {change.old} -> {change.new}{note}")
@@ -54,7 +67,11 @@ class Refit:
             lines.append(f"kept as written, having no weights: {_lines_text(self.decided)}")
         if self.unreached:
             lines.append(f"kept as written, since no row gets there: {_lines_text(self.unreached)}")
-        return "\n".join(lines + [f"wrote {self.written}"] * (self.written is not None))
+        if self.written:
+            lines.append(f"wrote {self.written}")
+        if self.copy:
+            lines.append(f"  {copy_note(self.copy)}")
+        return "\n".join(lines)
 
 
 def _lines_text(lines: tuple[int, ...]) -> str:
@@ -69,16 +86,21 @@ def refit(
     output: PathLike | None = None,
     target: str | None = None,
     weight: str | None = None,
+    force: bool = False,
     **reading: Any,
 ) -> Refit:
     """Recompute each leaf that states weights from the rows of a frame or a file that reach it.
 
     A `.tree` file is edited in place, unless `output` names another. Only its leaves change.
-    `target` and `weight` name the columns of true answers and of row weights.
+    `target` and `weight` name the columns of true answers and of row weights. `force` is as
+    in `export`.
     """
     loaded, document = model_and_document(model)
     check_fittable(loaded)
     destination = _destination(model, output)
+    inputs = _inputs(model, data, destination)
+    if destination:
+        check_replaceable(destination, SIGNATURE, inputs, force=force)
     old = document or read_document(Source("the model", write(loaded)))
     rows, truth, weights = _read_cases(loaded, data, weight, target=target, **reading)
     reached = loaded.apply(rows)
@@ -87,15 +109,23 @@ def refit(
     answers = {old.node_lines[edit.tree][edit.node]: edit.new for edit in edits}
     new = read_document(with_returns(old.source, answers))  # write only what reads back
     written = destination if answers or output is not None else None
+    copy = None
     if written:
-        write_files({written: new.source.content})
+        origin = (
+            origin_of_text_from(Path(old.source.name), written)
+            if document
+            else unknown_origin(written)
+        )
+        in_place = document is not None and real_path(old.source.name) == real_path(written)
+        files = {written: Replacement(new.source.content, origin, is_edit=in_place)}
+        copy = replace_files(files, inputs, force=force).get(written)
     changes = tuple(
         LeafChange(new.node_lines[edit.tree][edit.node], edit.old, edit.new, edit.flips_label)
         for edit in edits
     )
     decided = _leaf_lines(new, [np.isnan(each.leaves.weights) for each in fits])
     unreached = _leaf_lines(new, [each.unreached for each in fits])
-    return Refit(new.model, written, len(rows), changes, decided, unreached)
+    return Refit(new.model, written, len(rows), changes, decided, unreached, copy)
 
 
 def _destination(model: Model | PathLike, output: PathLike | None) -> Path | None:
@@ -105,6 +135,16 @@ def _destination(model: Model | PathLike, output: PathLike | None) -> Path | Non
     if not is_text_format(path):
         raise TreegenError(f"{path}: refit writes text, so name a .tree file as its output (-o)")
     return Path(path)
+
+
+def _inputs(model: Model | PathLike, data: Any, destination: Path | None) -> list[Path]:
+    """The files to keep from being replaced. A text that is edited in place is not one."""
+    files = [Path(each) for each in (model, data) if isinstance(each, str | os.PathLike)]
+    return [
+        file
+        for file in files
+        if not (is_text_format(file) and destination and real_path(file) == real_path(destination))
+    ]
 
 
 def _read_cases(
@@ -127,7 +167,9 @@ def _read_cases(
             raise TreegenError(f"column {weight!r}: every weight must be a number, 0 or more")
     rows = cases.rows[:, : len(model.features)]
     if model.classes is not None:
-        return rows, class_positions(model, cases.answers), weights
+        truth = class_positions(model, cases.answers)
+        factors = np.array(model.class_factors)[truth] if model.class_factors else 1.0
+        return rows, truth, weights * factors
     return rows, cases.answers, weights
 
 

@@ -16,6 +16,7 @@ from treegen.cli.outputs import (
     write_outputs,
 )
 from treegen.cli.reading import reading_options
+from treegen.exporting import Outputs
 
 
 @click.command("export")
@@ -25,12 +26,18 @@ from treegen.cli.reading import reading_options
 @reading_options
 @model_options("model")
 def command(
-    model: Path, outputs: tuple[Path, ...], verify: bool, data: Path | None, **options: Any
+    model: Path,
+    paths: tuple[Path, ...],
+    force: bool,
+    verify: bool,
+    data: Path | None,
+    **options: Any,
 ) -> None:
     """Write a model as C++, C, Python, ONNX, text or a picture."""
     export_options = take(options, export_option_names())
-    if not outputs:
+    if not paths:
         raise click.UsageError("name at least one file to write, with -o")
+    outputs = Outputs(paths, force, Path(model), [data] if data else [])
     check_outputs(outputs, export_options, verify=verify)
     # Your own rows serve only to check the files, so they turn the check on.
     verify = verify or (data is not None and export_options.get("scores") != "int")

@@ -11,6 +11,12 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # The library reports a missing file, so that the message is the same from Python.
 FILE = click.Path(path_type=Path, allow_dash=True)
 
+force_option = click.option(
+    "--force",
+    is_flag=True,
+    help="Replace even an input, a read-only file or one that treegen did not write; keep a copy.",
+)
+
 
 def stacked(*decorators: Callable[[Any], Any]) -> Callable[[Function], Function]:
     """Several options as one decorator, in this order in the help."""

@@ -1,19 +1,19 @@
 """The options and the last step of every command that writes a model."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Any
 
 import click
 
-from treegen.cli.options import FILE, Function, stacked, take
+from treegen.cli.options import FILE, Function, force_option, stacked, take
 from treegen.cli.reading import READING_OPTIONS
 from treegen.exporters.registry import TARGETS, target_of
 from treegen.exporters.target import Option, Rendered
-from treegen.exporting import check_request, options_for, render_all
-from treegen.files import write_files
+from treegen.exporting import Outputs, options_for, render_all
 from treegen.ir import Model
 from treegen.ir.floats import Floats
+from treegen.overwriting import copy_note
 
 _TARGET_OPTIONS: dict[str, dict[Option, str]] = {}  # by name: each variant, with its first suffix
 for _target in TARGETS.values():
@@ -31,11 +31,12 @@ def output_options(*, without: Collection[str] = ()) -> Callable[[Function], Fun
         click.option(
             "-o",
             "--output",
-            "outputs",
+            "paths",
             type=FILE,
             multiple=True,
             help=f"A file to write; repeatable. The suffix picks the format: {' '.join(TARGETS)}",
         ),
+        force_option,
         click.option(
             "--verify", is_flag=True, help="Run each export first; write only if all agree."
         ),
@@ -72,29 +73,31 @@ def rows_from(model: Model, data: Path | None, options: dict[str, Any]) -> Float
     return read_rows(model, data, **reading).rows.astype(float)
 
 
-def check_outputs(outputs: Sequence[Path], options: Mapping[str, Any], *, verify: bool) -> None:
+def check_outputs(outputs: Outputs, options: Mapping[str, Any], *, verify: bool) -> None:
     """Refuse a bad request before the long work starts."""
-    if outputs or options or verify:
-        check_request(outputs, options)
+    if outputs.paths or options or verify:
+        outputs.check(options)
 
 
 def write_outputs(
     model: Model,
-    outputs: Sequence[Path],
+    outputs: Outputs,
     options: Mapping[str, Any],
     *,
     verify: bool,
     rows: Floats | None = None,
 ) -> None:
     """Write the files. `rows` are the user's own, for the check and for lossy options."""
-    if not outputs:
+    if not outputs.paths:
         return
-    rendered = render_all(model, outputs, options)
+    rendered = render_all(model, outputs.paths, options)
     if verify:
         _verify_contents(model, rendered, rows)
-    write_files({path: each.content for path, each in rendered.items()})
+    copies = outputs.write(model, rendered)
     for path, each in rendered.items():
         click.echo(f"wrote {path}")
+        if path in copies:
+            click.echo(f"  {copy_note(copies[path])}")
         for note in (*each.notes, *_notes_on_rows(model, path, options, rows)):
             click.echo(f"  {note}")
 

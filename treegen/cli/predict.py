@@ -36,12 +36,15 @@ def command(
 
     DATA may be - for standard input. Its columns are found by name, in any order.
     """
+    from treegen.metrics import weighting_note
     from treegen.tables.scoring import stream_rows
     from treegen.tables.writing import PredictionWriter
 
     model = treegen.load(model_path)
     if proba and model.classes is None:
         raise treegen.TreegenError(f"{model_path}: a regression has no probabilities for --proba")
+    if proba and model.class_factors:
+        click.echo(f"note: {weighting_note(model)}", err=True)
     predict_raw = treegen.compile(model).predict_raw if compiled else model.predict_raw
     writer = PredictionWriter(model, proba=proba, for_terminal=sys.stdout.isatty())
     # The header waits for the first rows, so that a table that is refused prints nothing.

@@ -7,7 +7,7 @@ import click
 
 import treegen
 from treegen.cli.models import model_options, training_data_option
-from treegen.cli.options import FILE, take
+from treegen.cli.options import FILE, force_option, take
 from treegen.cli.reading import READING_OPTIONS, reading_options
 
 
@@ -17,6 +17,7 @@ from treegen.cli.reading import READING_OPTIONS, reading_options
 @click.option("-o", "--output", type=FILE, help="The .tree file to write.  [default: MODEL itself]")
 @click.option("--target", metavar="COL", help="The true answers.  [default: the model's target]")
 @click.option("--weight", metavar="COL", help="The column that holds each row's weight.")
+@force_option
 @reading_options
 @training_data_option
 @model_options("model")
@@ -25,5 +26,5 @@ def command(model: Path, data: Path, **options: Any) -> None:
 
     Comments and structure stay. So does a leaf written without weights, which is a decision.
     """
-    given = take(options, ["output", "target", "weight", *READING_OPTIONS])
+    given = take(options, ["output", "target", "weight", "force", *READING_OPTIONS])
     click.echo(treegen.refit(model, data, **given))

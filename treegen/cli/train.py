@@ -8,6 +8,7 @@ import click
 from treegen.cli.options import FILE, stacked, take
 from treegen.cli.outputs import check_outputs, export_option_names, output_options, write_outputs
 from treegen.cli.reading import reading_options, typing_options
+from treegen.exporting import Outputs
 from treegen.ir import Model
 from treegen.learn.options import ALGORITHMS, BINNINGS, CRITERIA, IMPUTATIONS, PRUNINGS
 
@@ -127,9 +128,11 @@ _run_options = stacked(
 @_run_options
 @output_options(without=["max_depth"])
 @reading_options
-def command(data: Path, outputs: tuple[Path, ...], verify: bool, **options: Any) -> None:
+def command(data: Path, paths: tuple[Path, ...], force: bool, verify: bool, **options: Any) -> None:
     """Learn a tree from a table with CART, C4.5 or ID3."""
     export_options = take(options, export_option_names(without=["max_depth"]))
+    tables = [Path(each) for each in (data, options["validation"]) if isinstance(each, str | Path)]
+    outputs = Outputs(paths, force, tables=tables, is_learned=True)
     check_outputs(outputs, export_options, verify=verify)
     from treegen.learn.holding_out import model_rows
     from treegen.learn.training import run_training
@@ -138,7 +141,7 @@ def command(data: Path, outputs: tuple[Path, ...], verify: bool, **options: Any)
     click.echo(f"{report}\n")
     rows = model_rows(dataset) if verify or "scores" in export_options else None
     write_outputs(model, outputs, export_options, verify=verify, rows=rows)
-    if not outputs:
+    if not paths:
         _show_unsaved(model)
 
 

@@ -8,6 +8,8 @@ from pathlib import Path
 
 from treegen.files import PathLike, read_model_file
 
+SIGNATURE = rb"(?m)^(?:\xef\xbb\xbf)?format[ \t]+\d"  # other programs use the suffix too
+
 
 def is_text_format(path: PathLike) -> bool:
     return Path(path).suffix.lower() == ".tree"

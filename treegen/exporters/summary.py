@@ -42,6 +42,8 @@ def declarations(model: Model) -> list[str]:
         lines.append(f"  {number:>{digits}}  {name:<{width}}  {_values_of(feature)}")
     if model.classes is not None:
         lines.append(f"Classes, in order: {_listed(model.classes)}")
+    if model.class_factors:
+        lines.append("Counts and probabilities are weighted by class.")
     return lines
 
 

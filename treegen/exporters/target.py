@@ -46,6 +46,8 @@ class Target:
     derives_columns: bool = False  # true if it computes a model's lets
     # What the file would change on the user's rows: of the model and the rows, and the options.
     notes_on_rows: Callable[..., list[str]] | None = None
+    # A pattern that tells treegen's files from other people's, which are not replaced.
+    signature: bytes = rb"\A(?:.*\n){0,2}.*(?:Generated|Code generated) by treegen"
 
 
 def deferred(name: str) -> Callable[..., Any]:

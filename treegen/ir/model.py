@@ -1,10 +1,11 @@
 """The model that every source makes and every target reads."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -50,9 +51,6 @@ class Model:
     # By class: what training multiplied its rows' weights by. Empty if that is 1 for all.
     class_factors: tuple[float, ...] = ()
     comments: Mapping[HeaderKey, Comment] = field(default_factory=dict, compare=False)
-
-    # Pictures are a target, which the IR does not import, so the package hands this in.
-    _notebook_view: ClassVar[Callable[["Model"], dict[str, str]]]
 
     def __post_init__(self) -> None:
         if not self.sums:
@@ -168,7 +166,8 @@ class Model:
         )
 
     def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
-        return Model._notebook_view(self)
+        # By name, since pictures are a target and the IR depends on none.
+        return dict(import_module("treegen.exporters.picture.files").notebook_view(self))
 
 
 def check_is_model(model: object) -> None:

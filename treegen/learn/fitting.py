@@ -58,7 +58,7 @@ class _Grown:
 
 def fit(dataset: Dataset, options: Options, workers: Workers) -> Fitted:
     """A table given as `options.validation` must have been read into a HeldOut."""
-    dataset, validation = _weighted(dataset, options)
+    dataset, validation, factors = _weighted(dataset, options)
     check_weights(dataset, options)
     if options.pruning != "none" or options.max_leaves:
         check_squares_fit(dataset, "max_leaves" if options.max_leaves else "pruning")
@@ -86,20 +86,24 @@ def fit(dataset: Dataset, options: Options, workers: Workers) -> Fitted:
     prepared = grown.prepared
     del grown  # a large growing is much of the memory in use
     growing = with_missing_branches(growing, prepared, options)
-    return Fitted(finalise(growing, prepared, options), int(growing.depth.max()), chosen_alpha)
+    model = finalise(growing, prepared, options)
+    if options.class_weight is not None:
+        model = replace(model, class_factors=tuple(factors[: model.n_outputs]))
+    return Fitted(model, int(growing.depth.max()), chosen_alpha)
 
 
-def _weighted(dataset: Dataset, options: Options) -> tuple[Dataset, HeldOut | None]:
+def _weighted(dataset: Dataset, options: Options) -> tuple[Dataset, HeldOut | None, Floats]:
+    """With each class's factor, and a last one for a class that the table lacks."""
     validation = options.validation if isinstance(options.validation, HeldOut) else None
     dataset = without_weightless_rows(dataset)
     if options.class_weight is None:
-        return dataset, validation
+        return dataset, validation, np.ones(len(dataset.classes or ()) + 1)
     factors = np.append(class_factors(dataset, options.class_weight), 1.0)
     if validation is not None:
         weights = validation.weights * factors[validation.answers.astype(np.intp)]
         validation = validation._replace(weights=weights)
     weights = weights_of(dataset) * factors[dataset.answers.astype(np.intp)]
-    return without_weightless_rows(replace(dataset, weights=weights)), validation
+    return without_weightless_rows(replace(dataset, weights=weights)), validation, factors
 
 
 def _grow(dataset: Dataset, options: Options, workers: Workers) -> _Grown:

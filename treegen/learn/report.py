@@ -7,7 +7,7 @@ from functools import cached_property
 from treegen.ir import Feature, Model
 from treegen.learn.importance import importances
 from treegen.lower.notation import name_text
-from treegen.metrics import Scores
+from treegen.metrics import Scores, weighting_note
 from treegen.tables.messages import counted
 
 _MOST_COLUMNS_SHOWN = 40
@@ -48,6 +48,8 @@ class TrainingReport:
             ["method", method],
             ["tree", f"{leaves}, depth {self.depth}, {model.precision}"],
         ]
+        if model.class_factors:
+            facts.append(["weights", weighting_note(model)])
         for name, scores in (("test", self.test), ("cv", self.cv)):
             if scores is not None:
                 facts.append([name, _in_a_line(scores)])

@@ -59,7 +59,9 @@ class _Announcer(event.Listener):
     announced = False
 
     def on_start(self, started: Any) -> None:
-        if not self.announced and started.data["dispatcher"].__module__.startswith("treegen."):
+        # numba tells of every function in the process, and one made by `exec` has no module.
+        module = str(getattr(started.data["dispatcher"], "__module__", None))
+        if not self.announced and module.startswith("treegen."):
             self.announced = True
             print("Compiling treegen's kernels; later runs reuse them.", file=sys.stderr)
 
@@ -67,4 +69,5 @@ class _Announcer(event.Listener):
         pass
 
 
-event.register("numba:compile", _Announcer())
+_ANNOUNCER = _Announcer()
+event.register("numba:compile", _ANNOUNCER)

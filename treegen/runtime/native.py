@@ -28,7 +28,7 @@ class Library:
         try:
             self._functions = ctypes.CDLL(str(path))
         except OSError as error:
-            raise TreegenError(f"{error}; delete the file to have it built again") from None
+            raise TreegenError(f"cannot load the compiled model: {error}") from None
 
     def call(self, entry: Entry, rows: Rows, out: NDArray[Any]) -> None:
         """Fill `out`, which is contiguous, from numeric rows. The GIL is released meanwhile."""
@@ -99,4 +99,11 @@ def _thread_count(n_jobs: int) -> int:
         raise TreegenError(
             f"n_jobs must be a positive integer, or -1 for all cores, not {n_jobs!r}"
         )
-    return (os.cpu_count() or 1) if n_jobs == -1 else int(n_jobs)
+    return usable_cores() if n_jobs == -1 else int(n_jobs)
+
+
+def usable_cores() -> int:
+    """Those that this process may run on, which in a container are often not all."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1

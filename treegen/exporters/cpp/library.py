@@ -10,7 +10,6 @@ import platformdirs
 
 from treegen.exporters.cpp.header import render
 from treegen.exporters.rendering import render_template
-from treegen.files import naming_the_file
 from treegen.ir import Model
 from treegen.ir.model import check_is_model
 from treegen.ir.transforms import without_unread_categories
@@ -21,6 +20,7 @@ from treegen.runtime.native import (
 from treegen.toolchain import find_compiler, run_program
 
 _FLAGS = ("-std=c++17", "-O2", "-fPIC", "-fvisibility=hidden")
+_DIGEST_BYTES = 32
 
 
 def library_source(model: Model, style: str) -> bytes:
@@ -33,13 +33,29 @@ def cached_library(source: bytes) -> Library:
     identity = [repr(_command()).encode(), predefined_macros, source]
     folder = platformdirs.user_cache_path("treegen")
     path = folder / f"{hashlib.sha256(b'/'.join(identity)).hexdigest()}.so"
-    with naming_the_file(folder):
-        if not path.exists():
-            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            # Another process may be building the same file, so each renames a finished one.
-            with TemporaryDirectory(dir=folder) as scratch:
-                build_library(source, Path(scratch)).replace(path)
+    try:
+        if not _is_intact(path):
+            _build_into_cache(source, path)
+    except OSError:  # a read-only home, for one
+        with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+            return Library(build_library(source, Path(scratch)))
     return Library(path)
+
+
+def _is_intact(path: Path) -> bool:
+    """Loading a damaged library kills the process, so each ends in a digest of the rest."""
+    content = path.read_bytes() if path.exists() else b""
+    return content[-_DIGEST_BYTES:] == hashlib.sha256(content[:-_DIGEST_BYTES]).digest()
+
+
+def _build_into_cache(source: bytes, path: Path) -> None:
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    # Another process may be building the same file, so each renames a finished one.
+    with TemporaryDirectory(dir=path.parent) as scratch:
+        built = build_library(source, Path(scratch))
+        content = built.read_bytes()
+        built.write_bytes(content + hashlib.sha256(content).digest())
+        built.replace(path)
 
 
 def build_library(source: bytes, folder: Path) -> Path:

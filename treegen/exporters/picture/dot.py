@@ -59,6 +59,8 @@ class _Drawing(NamedTuple):
 
 def dot_source(model: Model, depths: Mapping[int, int | None], caption: str = "") -> str:
     """`depths` has each tree to draw, and how deep."""
+    if model.class_factors:
+        caption = "; ".join(filter(None, [caption, "counts are weighted by class"]))
     colours = _colours(model, [model.trees[number] for number in depths])
     legend = [
         (colour, _markup(plain(label)))

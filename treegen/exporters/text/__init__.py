@@ -1,5 +1,6 @@
 """The `.tree` file."""
 
+from treegen.dsl.source import SIGNATURE
 from treegen.exporters.target import Target, deferred
 
 TARGETS = (
@@ -10,5 +11,6 @@ TARGETS = (
         forms={"text": {}},
         is_source=True,
         omits_zeros=True,
+        signature=SIGNATURE,
     ),
 )
