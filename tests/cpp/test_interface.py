@@ -10,7 +10,7 @@ import treegen
 from support import needs
 from support.hazards import HAZARDS, regression, stump
 from treegen.ir import Cut, Feature, Member
-from treegen.runtime.rows import number_in
+from treegen.runtime.cells import number_in
 
 PRELUDE = r"""
 #include <cassert>

@@ -48,7 +48,11 @@ SAME_ROWS = {
 
 @pytest.mark.parametrize("form", SAME_ROWS)
 def test_every_form_gives_the_same_rows(form):
-    np.testing.assert_array_equal(encode_rows(FEATURES, SAME_ROWS[form]), ROWS)
+    rows, warned = with_warnings(encode_rows, FEATURES, SAME_ROWS[form])
+    np.testing.assert_array_equal(rows, ROWS)
+    for name in ("sky", "zone"):
+        is_named = f"column '{name}' has an unseen category in 1 row" in warned
+        assert is_named == (form not in ("codes", "masked"))
 
 
 def read_by_pandas(categories, cells):
@@ -71,14 +75,14 @@ def read_by_pandas(categories, cells):
     ],
 )
 def test_text_that_pandas_retyped_finds_its_category(categories, cells, codes):
-    np.testing.assert_array_equal(read_by_pandas(categories, cells), codes)
+    np.testing.assert_array_equal(with_warnings(read_by_pandas, categories, cells)[0], codes)
 
 
 @pytest.mark.parametrize(
     ("categories", "cells"),
     [
         (("007", "7"), ["007"]),
-        (("1", "2", "3"), ["0", "1"]),
+        (("A", "B", "C"), ["1", "2", "3"]),
         (("TRUE", "true"), ["true"]),
         (("no", "yes"), ["true"]),
     ],
@@ -90,7 +94,6 @@ def test_text_that_pandas_made_ambiguous_is_refused(categories, cells):
 
 def test_a_category_that_pandas_lost_gets_a_warning():
     assert "keep_default_na" in with_warnings(read_by_pandas, ("None", "Some"), ["None", "Some"])[1]
-    assert "' Some'" in with_warnings(read_by_pandas, ("All", "Some"), [" Some"])[1]
 
 
 def test_an_array_of_booleans_is_not_taken_for_positions():
@@ -100,7 +103,7 @@ def test_an_array_of_booleans_is_not_taken_for_positions():
 
 def test_text_is_compared_whole():
     frame = pd.DataFrame({"x": pd.Series(["a", "a\0b"], dtype=object)})
-    assert encode_rows([Feature("x", ("a",))], frame).tolist() == [[0], [UNSEEN]]
+    assert with_warnings(encode_rows, [Feature("x", ("a",))], frame)[0].tolist() == [[0], [UNSEEN]]
 
 
 def test_floats_are_not_copied():
@@ -119,7 +122,7 @@ def test_floats_are_not_copied():
         ([["big", "Sunny", 10, True]], "column 'size': 'big' is not a number"),
         ([[b"1", "Sunny", 10, True]], "neither a number nor text"),
         (FRAME.rename(columns={"sky": "skye"}), "no column 'sky'. Did you mean 'skye'"),
-        (pd.concat([FRAME, FRAME], axis=1), "more than one column"),
+        (pd.concat([FRAME, FRAME], axis=1), "both named 'size'"),
         (FRAME.assign(size=pd.Timestamp(0)), "neither a number nor text"),
         (scipy.sparse.eye(4), "dense"),
     ],

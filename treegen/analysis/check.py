@@ -32,7 +32,7 @@ def check(model: Model | PathLike, data: Any = None, **reading: Any) -> list[Pro
     if data is not None:
         from treegen.tables.scoring import read_rows
 
-        reached = loaded.apply(read_rows(loaded, data, **reading).rows)
+        reached = loaded.apply(read_rows(loaded, data, tested_only=True, **reading).rows)
     findings = list(_Inspection(loaded, reached).findings())
     if document is not None:
         places = (Place(_line_of(finding, document)) for finding in findings)

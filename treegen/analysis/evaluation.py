@@ -14,6 +14,6 @@ def evaluate(
 ) -> Scores:
     """Score a model on a frame or a file. `target` names the true answers, if not as the model."""
     model = as_model(model)
-    cases = read_rows(model, data, answers="required", target=target, **reading)
+    cases = read_rows(model, data, answers="required", target=target, tested_only=True, **reading)
     assert cases.answers is not None
     return score(model, cases.rows, cases.answers)

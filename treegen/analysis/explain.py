@@ -92,7 +92,7 @@ def explanations(
     from treegen.tables.scoring import read_rows
 
     loaded, document = model_and_document(model)
-    rows = read_rows(loaded, data, **reading).rows
+    rows = read_rows(loaded, data, tested_only=True, **reading).rows
     if not len(rows):
         raise TreegenError("the data has no rows to explain")
     if row is not None:

@@ -37,6 +37,7 @@ def command(
     DATA may be - for standard input. Its columns are found by name, in any order.
     """
     from treegen.metrics import weighting_note
+    from treegen.runtime.predictor import Predictor
     from treegen.tables.scoring import stream_rows
     from treegen.tables.writing import PredictionWriter
 
@@ -45,12 +46,12 @@ def command(
         raise treegen.TreegenError(f"{model_path}: a regression has no probabilities for --proba")
     if proba and model.class_factors:
         click.echo(f"note: {weighting_note(model)}", err=True)
-    predict_raw = treegen.compile(model).predict_raw if compiled else model.predict_raw
+    scorer = treegen.compile(model) if compiled else Predictor(model, may_be_serving=False)
     writer = PredictionWriter(model, proba=proba, for_terminal=sys.stdout.isatty())
     # The header waits for the first rows, so that a table that is refused prints nothing.
     header = writer.header(carry)
     batches = stream_rows(model, data, carry=carry, **take(options, READING_OPTIONS))
     for cases in while_read(batches):
-        lines = writer.lines(predict_raw(cases.rows), cases.carried)
+        lines = writer.lines(scorer.predict_raw(cases.rows), cases.carried)
         click.echo((header + lines).encode(), nl=False)  # UTF-8, whatever the locale
         header = ""

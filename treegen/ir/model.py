@@ -11,21 +11,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treegen.errors import TreegenError
-from treegen.ir import evaluate
 from treegen.ir.comments import Comment, HeaderKey
 from treegen.ir.conditions import tests_in
 from treegen.ir.features import Feature, Label, kind_of
-from treegen.ir.floats import Floats, Ints, Precision, Rows
+from treegen.ir.floats import Floats, Ints, Precision
 from treegen.ir.lets import Let
 from treegen.ir.output import Link, Output, Sum, scores_for
 from treegen.ir.tree import Tree
 from treegen.ir.validation import validate
 
 if TYPE_CHECKING:
-    from treegen.runtime.walker import Walker
+    from treegen.runtime.predictor import Predictor
 
-# Rows x trees from which the compiled walker repays the half second that numba takes to load.
-_WORTH_COMPILING = 200_000
 _IDENTITY = Link()
 
 
@@ -109,53 +106,36 @@ class Model:
 
     def apply(self, X: Any) -> Ints:
         """The leaf that each row reaches in each tree: [rows, trees]."""
-        rows = self._encode(X)
-        if self._worth_compiling(rows):
-            return self._walker.leaves(rows)
-        return evaluate.leaves(self, rows)
+        return self._predictor.apply(X)
 
     def predict_raw(self, X: Any) -> Floats:
         """The scores before the scale and the link: [rows, scores]."""
-        rows = self._encode(X)
-        if self._worth_compiling(rows):
-            return self._walker.raw_scores(rows)
-        return evaluate.raw_scores(self, evaluate.leaves(self, rows))
+        return self._predictor.predict_raw(X)
 
     def predict_proba(self, X: Any) -> Floats:
         """Each class's probability, in the order of `classes`: [rows, classes]."""
-        if self.classes is None:
-            raise TreegenError("a regression has no probabilities: call predict")
-        return evaluate.outputs(self, self.predict_raw(X))
+        return self._predictor.predict_proba(X)
 
-    def predict(self, X: Any) -> NDArray[Any]:
-        """Each row's label or value; [rows, targets] for a regression with several."""
-        rows = self._encode(X)
-        if self._worth_compiling(rows):
-            return self._walker.predictions(rows)
-        return evaluate.predictions(self, self.predict_raw(rows))
+    def predict(self, X: Any) -> Any:
+        """Each row's label or value; [rows, targets] for a regression with several.
+
+        Here and in the methods above, one mapping is one row, and its answer has no axis of rows.
+        """
+        return self._predictor.predict(X)
 
     @property
     def class_array(self) -> NDArray[Any]:
         dtypes = {"integer": np.int64, "boolean": np.bool_}
         return np.array(self.classes, dtypes.get(kind_of(self.classes), object))
 
-    def _encode(self, X: Any) -> Rows:
-        from treegen.runtime.rows import encode_rows
-
-        return encode_rows(self.features, X)
-
-    def _worth_compiling(self, rows: Rows) -> bool:
-        walks = len(rows) * len(self.trees)
-        return walks * max(1, self.trees[0].depth // 25) >= _WORTH_COMPILING  # long multiway splits
-
     @cached_property
-    def _walker(self) -> "Walker":
-        from treegen.runtime.walker import Walker
+    def _predictor(self) -> "Predictor":
+        from treegen.runtime.predictor import Predictor
 
-        return Walker(self)
+        return Predictor(self)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_walker"}
+        return {name: value for name, value in vars(self).items() if name != "_predictor"}
 
     def __repr__(self) -> str:
         leaves = sum(len(tree.leaves) for tree in self.trees)

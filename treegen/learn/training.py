@@ -17,7 +17,7 @@ from treegen.learn.preparing import with_few_numbers_as_categories
 from treegen.learn.report import TrainingReport
 from treegen.learn.workers import Workers, start_workers
 from treegen.metrics import Scores, score, score_predictions
-from treegen.runtime.rows import number_in
+from treegen.runtime.cells import number_in
 from treegen.tables.dataset import Dataset
 from treegen.tables.options import Reading
 from treegen.tables.scoring import read_rows

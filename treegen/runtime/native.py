@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 from treegen.errors import TreegenError
 from treegen.ir import Model, evaluate
 from treegen.ir.floats import Floats, Ints, Rows
-from treegen.runtime.rows import encode_rows
+from treegen.runtime.predictor import predictions_like, shaped_like
+from treegen.runtime.rows import RowReader
 
 Entry = Literal["scores", "scores_one_by_one", "leaves"]
 
@@ -49,28 +50,33 @@ class CompiledModel:
         self.model = model
         self._n_jobs, self._build = n_jobs, build
         self._library = build(model)
+        self._reader = RowReader(model.features, model.used_features)
 
     def apply(self, X: Any, *, n_jobs: int | None = None) -> Ints:
         """The leaf that each row reaches in each tree: [rows, trees]."""
-        return self._run("leaves", X, np.dtype((np.int32, (len(self.model.trees),))), n_jobs)
+        answer = np.dtype((np.int32, (len(self.model.trees),)))
+        return shaped_like(X, self._run("leaves", X, answer, n_jobs))
 
     def predict_raw(self, X: Any, *, n_jobs: int | None = None) -> Floats:
         """The scores before the scale and the link: [rows, scores]."""
-        return self._run("scores", X, np.dtype((np.float64, (self.model.n_scores,))), n_jobs)
+        return shaped_like(X, self._raw_scores(X, n_jobs))
 
     def predict_proba(self, X: Any, *, n_jobs: int | None = None) -> Floats:
         """Each class's probability, in the order of `model.classes`: [rows, classes]."""
         if self.model.classes is None:
             raise TreegenError("a regression has no probabilities: call predict")
-        return evaluate.outputs(self.model, self.predict_raw(X, n_jobs=n_jobs))
+        return shaped_like(X, evaluate.outputs(self.model, self._raw_scores(X, n_jobs)))
 
-    def predict(self, X: Any, *, n_jobs: int | None = None) -> NDArray[Any]:
+    def predict(self, X: Any, *, n_jobs: int | None = None) -> Any:
         """Each row's label or value; [rows, targets] for a regression with several."""
-        return evaluate.predictions(self.model, self.predict_raw(X, n_jobs=n_jobs))
+        return predictions_like(X, evaluate.predictions(self.model, self._raw_scores(X, n_jobs)))
+
+    def _raw_scores(self, X: Any, n_jobs: int | None) -> Floats:
+        return self._run("scores", X, np.dtype((np.float64, (self.model.n_scores,))), n_jobs)
 
     def _run(self, entry: Entry, X: Any, answer: np.dtype[Any], n_jobs: int | None) -> NDArray[Any]:
         threads = _thread_count(self._n_jobs if n_jobs is None else n_jobs)
-        rows = encode_rows(self.model.features, X)
+        rows = self._reader.read(X)
         out = np.empty(len(rows), answer)
         size = min(max(-(-len(rows) // threads), _FEWEST_PIECE_ROWS), _PIECE_ROWS)
         firsts = range(0, len(rows), size)

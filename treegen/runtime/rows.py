@@ -1,97 +1,195 @@
-"""Frames, arrays and lists -> numeric rows, in which a category is its code and missing is NaN."""
+"""Frames, arrays, lists and mappings -> numeric rows: a category is its code, and NaN missing."""
 
-import datetime
 import math
-import sys
-import warnings
-from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
-from numbers import Number
+from collections.abc import Callable, Mapping, Sequence
+from numbers import Integral
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from treegen.errors import TreegenError, TreegenWarning, did_you_mean
-from treegen.ir.features import UNSEEN_CODE, Feature
+from treegen.errors import TreegenError
+from treegen.ir.features import Feature
 from treegen.ir.floats import Floats, Rows
-
-TRUTH = {"false": 0.0, "true": 1.0}
+from treegen.runtime.cells import CellReader, warn_of_unseen
+from treegen.runtime.columns import find_columns, name_by_position
+from treegen.runtime.messages import shown, warn
 
 _NUMERIC_KINDS = "biuf"
 _MISSING_TO_PANDAS = ("None", "NA", "N/A", "n/a", "null", "NULL")
 
 
 def encode_rows(features: Sequence[Feature], data: Any) -> Rows:
-    """Read a frame or a list of mappings by name, and an array or a list of lists by position."""
-    if hasattr(data, "to_pandas"):  # Arrow and Polars
-        data = data.to_pandas()
-    if hasattr(data, "iloc") and hasattr(data, "columns"):
-        return _encode_frame(features, data)
-    if hasattr(data, "toarray"):
-        raise TreegenError(
-            "an absent entry of a sparse matrix may mean zero or missing: pass a dense array"
-        )
-    if hasattr(data, "mask") and hasattr(data, "filled"):  # numpy's masked array
-        data = np.where(data.mask, None, data.data)
-    if isinstance(data, list | tuple) and data and all(isinstance(row, Mapping) for row in data):
-        data = [_cells_by_name(features, row) for row in data]
-    # Left to itself, numpy would turn the numbers of a mixed list into text.
-    table = np.array(data, object) if isinstance(data, list | tuple) else np.asarray(data)
-    if table.shape == (0,):
-        return np.empty((0, len(features)))
-    if table.ndim != 2 or table.shape[1] != len(features):
-        raise TreegenError(
-            f"expected rows of {len(features)} features, but the input's shape is {table.shape}"
-        )
-    truth_as_text = table.dtype.kind == "b" and any(each.kind == "text" for each in features)
-    if table.dtype.kind in _NUMERIC_KINDS and not truth_as_text:
-        return table if table.dtype == np.float32 else table.astype(np.float64, copy=False)
-    rows = np.empty(table.shape)
-    for column, feature in enumerate(features):
-        rows[:, column] = [encode_cell(feature, cell) for cell in table[:, column]]
-    return rows
+    return RowReader(features, range(len(features))).read(data)
 
 
-def find_columns(features: Sequence[Feature], names: Sequence[str]) -> list[int]:
-    """Where each feature stands among a table's columns."""
-    # LightGBM saves a feature's name with underscores for its spaces.
-    absent = {feature.name for feature in features}.difference(names)
-    names = [joined if (joined := name.replace(" ", "_")) in absent else name for name in names]
-    counts = Counter(names)
-    for feature in features:
-        if feature.name not in counts:
-            hint = did_you_mean(feature.name, set(names) - {each.name for each in features})
-            raise TreegenError(f"the data has no column {feature.name!r}.{hint}")
-        if counts[feature.name] > 1:
-            raise TreegenError(f"the data has more than one column named {feature.name!r}")
-    position = {name: index for index, name in enumerate(names)}
-    return [position[feature.name] for feature in features]
+def is_one_row(data: Any) -> bool:
+    """A mapping is one row, unless it is a table: a sequence of cells for every name."""
+    return isinstance(data, Mapping) and not (data and all(map(_is_column, data.values())))
 
 
-def encode_cell(feature: Feature, cell: Any) -> float:
-    if isinstance(cell, str):
-        return _encode_text(feature, cell)
-    if isinstance(cell, bool | np.bool_):
-        return _encode_truth_as_text(feature, bool(cell)) if feature.kind == "text" else float(cell)
-    if is_number(cell):
-        return _as_float(cell)
-    pandas = sys.modules.get("pandas")
-    if cell is None or (pandas and (cell is pandas.NA or cell is pandas.NaT)):
-        return math.nan
-    if feature.kind == "text" and is_named_by_its_text(cell):
-        return _encode_text(feature, str(cell))
-    raise TreegenError(f"column {feature.name!r}: {cell!r} is neither a number nor text")
+class RowReader:
+    """Reads the `needed` features. The others may be absent by name, and may hold anything."""
+
+    def __init__(self, features: Sequence[Feature], needed: Sequence[int]) -> None:
+        self._features, self._needed = features, needed
+        self._cells = {number: CellReader(features[number]) for number in needed}
+        self._categorical = [number for number in needed if features[number].categories]
+        self._names = [features[number].name for number in needed]
+
+    def read(self, data: Any) -> Rows:
+        """What has names is read by name, and an array or a list of lists by position."""
+        if type(data) is np.ndarray and data.dtype.names is None:
+            return self._read_array(data)
+        if isinstance(data, list | tuple):
+            return self._read_list(data)
+        if is_one_row(data):
+            return self._read_list([data])
+        if isinstance(data, Mapping):
+            return self._read_columns(list(data), list(data.values()))
+        if hasattr(data, "to_pandas"):  # Arrow and Polars
+            data = data.to_pandas()
+        if hasattr(data, "iloc") and hasattr(data, "columns"):
+            return self._read_frame(data)
+        if hasattr(data, "toarray"):
+            raise TreegenError(
+                "a sparse matrix is not taken, because an absent entry is missing to XGBoost and "
+                "zero to the other libraries. Pass a dense array that holds NaN in those places "
+                "if XGBoost trained the model, and 0 if not"
+            )
+        if isinstance(data, np.ndarray) and data.dtype.names:
+            return self._read_columns(data.dtype.names, [data[name] for name in data.dtype.names])
+        if isinstance(data, np.ma.MaskedArray):
+            blank: Any = np.nan if data.dtype.kind == "f" else None
+            data = np.where(np.ma.getmaskarray(data), blank, data.data)
+        return self._read_array(np.asarray(data))
+
+    def _read_list(self, rows: Sequence[Any]) -> Rows:
+        if all(isinstance(row, Mapping) for row in rows):
+            return self._read_cells(self._cells_by_name(rows), by_name=True)
+        if all(isinstance(row, np.ndarray) and row.dtype.kind == "f" for row in rows) and all(
+            row.shape == rows[0].shape for row in rows
+        ):
+            return self._read_array(np.array(rows))
+        # Left to itself, numpy would turn the numbers of a mixed list into text.
+        return self._read_array(np.array(rows, object))
+
+    def _read_array(self, table: NDArray[Any]) -> Rows:
+        width = len(self._features)
+        if table.shape == (0,):
+            return np.empty((0, width))
+        if table.ndim != 2 or table.shape[1] != width:
+            raise TreegenError(
+                f"expected rows of {width} features, but the input's shape is {table.shape}"
+            )
+        if table.dtype.kind == "f":  # these are numeric rows already
+            return table if table.dtype == np.float32 else table.astype(np.float64, copy=False)
+        if table.dtype.kind not in _NUMERIC_KINDS:
+            cells = table.take(self._needed, axis=1)
+            return self._read_cells(_as_list(cells), by_name=False)
+        rows = table.astype(np.float64)
+        for number in self._categorical:
+            distinct, of_row = np.unique(table[:, number], return_inverse=True)
+            codes = [self._cells[number].read(cell, by_name=False) for cell in distinct.tolist()]
+            rows[:, number] = np.array(codes)[of_row]
+            self._warn_of_unseen(number, rows[:, number], table[:, number])
+        return rows
+
+    def _cells_by_name(self, rows: Sequence[Mapping[Any, Any]]) -> list[list[Any]]:
+        keys_among: dict[tuple[Any, ...], list[Any]] = {}
+        cells = []
+        for row in rows:
+            keys = self._names
+            if not all(map(row.__contains__, keys)):
+                if (given := tuple(row)) not in keys_among:
+                    found = self._find(given, "the row")
+                    keys_among[given] = [given[found[number]] for number in self._needed]
+                keys = keys_among[given]
+            cells.append([row[key] for key in keys])
+        return cells
+
+    def _read_cells(self, cells: Sequence[Sequence[Any]], *, by_name: bool) -> Floats:
+        """From each row's cells of the needed features."""
+        rows = np.empty((len(cells), len(self._features)))
+        readers = self._cells.items()
+        unseen: dict[int, list[Any]] = {}
+        for at, row in enumerate(cells):
+            values = [math.nan] * len(self._features)
+            for (number, reader), cell in zip(readers, row, strict=True):
+                values[number] = value = reader.read(cell, by_name=by_name)
+                if reader.feature.categories and reader.is_unseen(value):
+                    unseen.setdefault(number, []).append(cell)
+            rows[at] = values
+        for number, found in unseen.items():
+            warn_of_unseen(self._features[number].name, len(found), _example(found[0]))
+        return rows
+
+    def _read_columns(self, labels: Sequence[Any], columns: Sequence[Any]) -> Floats:
+        if len(lengths := sorted(set(map(len, columns)))) > 1:
+            raise TreegenError(f"the columns have from {lengths[0]:,} to {lengths[-1]:,} cells")
+        found = self._find(labels, "the data")
+        needed = [_as_list(columns[found[number]]) for number in self._needed]
+        cells = list(zip(*needed, strict=True)) if needed else [()] * lengths[0]
+        return self._read_cells(cells, by_name=True)
+
+    def _read_frame(self, frame: Any) -> Rows:
+        labels, width = list(frame.columns), len(self._features)
+        in_order = {number: number for number in range(width)}
+        found = in_order if self._is_unnamed(labels) else self._find(labels, "the frame")
+        if len(found) == width and not self._categorical:
+            is_whole = found == in_order and len(labels) == width
+            own = frame if is_whole else frame.iloc[:, list(found.values())]
+            if all(isinstance(dtype, np.dtype) and dtype.kind == "f" for dtype in own.dtypes):
+                return self._read_array(own.to_numpy())
+        rows = np.full((len(frame), width), np.nan, order="F")
+        for number, reader in self._cells.items():
+            series = frame.iloc[:, found[number]]
+            rows[:, number] = encode_series(reader, series, lambda row: f"the frame, row {row + 1}")
+            if reader.feature.categories:
+                self._warn_of_unseen(number, rows[:, number], series.iloc)
+        return rows
+
+    def _is_unnamed(self, labels: list[Any]) -> bool:
+        """pandas numbers columns from 0, and scikit-learn takes no integer for a name."""
+        names = [feature.name for feature in self._features]
+        if len(labels) != len(names) or not all(isinstance(each, Integral) for each in labels):
+            return False
+        if labels == list(range(len(names))):
+            return set(map(str, labels)).isdisjoint(names)
+        return names == list(map(name_by_position, range(len(names))))
+
+    def _find(self, labels: Sequence[Any], place: str) -> dict[int, int]:
+        return find_columns(self._features, self._needed, list(map(str, labels)), place)
+
+    def _warn_of_unseen(self, number: int, codes: Floats, cells: Any) -> None:
+        feature = self._features[number]
+        if len(found := unseen_rows(feature, codes)):
+            warn_of_unseen(feature.name, len(found), _example(cells[found[0]]))
 
 
-def encode_series(feature: Feature, series: Any) -> Floats:
+def unseen_rows(feature: Feature, codes: Floats) -> NDArray[np.intp]:
+    return np.flatnonzero(~(np.isin(codes, feature.codes) | np.isnan(codes)))
+
+
+def encode_series(reader: CellReader, series: Any, place: Callable[[int], str]) -> Floats:
+    """A frame's column, each distinct cell of which is read once."""
+    feature = reader.feature
     if series.dtype.kind in _NUMERIC_KINDS and feature.kind != "text":
         return np.asarray(series.to_numpy(np.float64, na_value=np.nan))
     codes, cells = factorized(feature.name, series)
-    if feature.kind == "text":
-        cells = _with_numbers_as_names(feature, cells)
-        _warn_of_how_pandas_reads(feature, cells, has_missing=bool((codes < 0).any()))
-    values = np.array([*(encode_cell(feature, cell) for cell in cells), math.nan], np.float64)
+    known = feature.position_of
+    lost = [word for word in _MISSING_TO_PANDAS if word in known and word not in cells]
+    if lost and (codes < 0).any():
+        warn(
+            f"column {shown(feature.name)} has missing values and no {lost[0]!r}: "
+            "was it read without keep_default_na=False?"
+        )
+    values = np.full(len(cells) + 1, np.nan)
+    for code, cell in enumerate(cells):
+        try:
+            values[code] = reader.read(cell, by_name=True)
+        except TreegenError as error:
+            raise TreegenError(f"{place(int(np.argmax(codes == code)))}: {error}") from None
     return np.asarray(values[codes])
 
 
@@ -107,117 +205,15 @@ def factorized(name: str, series: Any) -> tuple[NDArray[np.intp], list[Any]]:
     return codes[:count], distinct.tolist()
 
 
-def number_in(text: str) -> float | None:
-    try:
-        return float(text) if text.isascii() and "_" not in text else None
-    except ValueError:
-        return None
+def _is_column(value: Any) -> bool:
+    return isinstance(value, list | tuple | range) or getattr(value, "ndim", 0) > 0
 
 
-def is_number(cell: Any) -> bool:
-    return isinstance(cell, Number) and not isinstance(cell, bool | complex | np.timedelta64)
+def _as_list(cells: Any) -> list[Any]:
+    # `tolist` would turn fine times into integers.
+    is_plain_array = isinstance(cells, np.ndarray) and cells.dtype.kind not in "mM"
+    return list(cells.tolist() if is_plain_array else cells)
 
 
-def is_named_by_its_text(cell: Any) -> bool:
-    """Times, and the bins that pandas.cut makes, can be text categories."""
-    is_time = isinstance(cell, datetime.date | datetime.time | datetime.timedelta)
-    return is_time or type(cell).__name__ in ("Interval", "Period")
-
-
-def positions_of_truth(feature: Feature) -> dict[str, int]:
-    """For "true" and "false", if the categories are those words in some case, and no others."""
-    words = [str(category).lower() for category in feature.categories or ()]
-    if len(set(words) & set(TRUTH)) < len(words):
-        return {}
-    return {word: position for position, word in enumerate(words)}
-
-
-def _as_float(number: Any) -> float:
-    try:
-        return float(number)
-    except OverflowError:
-        return math.inf if number > 0 else -math.inf
-
-
-def _encode_text(feature: Feature, text: str) -> float:
-    if not text:
-        return math.nan
-    if feature.kind == "text":
-        return feature.position_of.get(text, UNSEEN_CODE)
-    if feature.kind == "boolean" and text.lower() in TRUTH:
-        return TRUTH[text.lower()]
-    number = number_in(text)
-    if number is None and feature.kind == "number":
-        raise TreegenError(f"column {feature.name!r}: {text!r} is not a number")
-    return UNSEEN_CODE if number is None else number
-
-
-def _encode_truth_as_text(feature: Feature, truth: bool) -> float:
-    """pandas reads the text TRUE as a boolean; it must not be taken for a position."""
-    word = str(truth).lower()
-    spellings = [each for each in feature.categories or () if str(each).lower() == word]
-    if len(spellings) == 1:
-        return feature.position_of[spellings[0]]
-    if not spellings and positions_of_truth(feature):
-        return UNSEEN_CODE
-    raise TreegenError(
-        f"column {feature.name!r} holds booleans, but the model expects text: read it as text"
-    )
-
-
-def _cells_by_name(features: Sequence[Feature], row: Mapping[str, Any]) -> list[Any]:
-    cells = list(row.values())
-    return [cells[index] for index in find_columns(features, [str(name) for name in row])]
-
-
-def _encode_frame(features: Sequence[Feature], frame: Any) -> Rows:
-    names = [str(name) for name in frame.columns]
-    wanted = [feature.name for feature in features]
-    unnamed = list(frame.columns) == list(range(len(features)))
-    if names != wanted and not (unnamed and set(names).isdisjoint(wanted)):
-        frame = frame.iloc[:, find_columns(features, names)]
-    if all(feature.categories is None for feature in features) and all(
-        isinstance(dtype, np.dtype) and dtype.kind == "f" for dtype in frame.dtypes
-    ):
-        table: Rows = frame.to_numpy()
-        return table if table.dtype == np.float32 else table.astype(np.float64, copy=False)
-    rows = np.empty(frame.shape, order="F")
-    for column, feature in enumerate(features):
-        rows[:, column] = encode_series(feature, frame.iloc[:, column])
-    return rows
-
-
-def _with_numbers_as_names(feature: Feature, cells: list[Any]) -> list[Any]:
-    """pandas reads the text 007 as 7. Where categories are numerals, a number names one of them."""
-    if not any(map(is_number, cells)):
-        return cells
-    spellings: dict[Any, list[Any]] = defaultdict(list)
-    for text in map(str, feature.categories or ()):
-        if (number := number_in(text)) is not None and math.isfinite(number):
-            spellings[int(text) if text.lstrip("-").isdecimal() else number].append(text)
-    if not spellings:
-        return cells
-    numbers = list(filter(is_number, cells))
-    named_once = all(len(spellings.get(number, ())) == 1 for number in numbers)
-    named_twice = any(len(spellings.get(number, ())) > 1 for number in numbers)
-    could_be_positions = set(numbers) <= set(feature.position_of.values())
-    if named_twice or (could_be_positions and not named_once):
-        raise TreegenError(
-            f"column {feature.name!r} holds numbers, but its categories are text such as "
-            f"{next(iter(spellings.values()))[0]!r}: read the column as text"
-        )
-    return [spellings.get(cell, [UNSEEN_CODE])[0] if is_number(cell) else cell for cell in cells]
-
-
-def _warn_of_how_pandas_reads(feature: Feature, cells: list[Any], *, has_missing: bool) -> None:
-    """Its defaults turn some categories into missing or unseen ones without a sign."""
-    known = feature.position_of
-    lost = [word for word in _MISSING_TO_PANDAS if word in known and word not in cells]
-    padded = [c for c in cells if isinstance(c, str) and c not in known and c.strip() in known]
-    if lost and has_missing:
-        fault = f"has missing values and no {lost[0]!r}: was it read without keep_default_na=False?"
-    elif padded:
-        fault = f"has {padded[0]!r}, which is unseen because of its spaces"
-    else:
-        return
-    warnings.warn(f"column {feature.name!r} {fault}", TreegenWarning, stacklevel=2)
+def _example(cell: Any) -> str:
+    return shown(cell.item() if isinstance(cell, np.generic) else cell)

@@ -19,7 +19,7 @@ from treegen.ir import Label
 from treegen.ir.floats import Floats, Ints, Rows
 from treegen.learn.importance import importances
 from treegen.learn.training import run_training
-from treegen.runtime.rows import encode_rows
+from treegen.runtime.rows import RowReader
 from treegen.sklearn.inputs import as_classes, as_frame, as_values, as_weights, column_names
 
 
@@ -86,7 +86,8 @@ class _Tree(BaseEstimator):  # type: ignore[misc]
     def _rows(self, X: Any) -> Rows:
         check_is_fitted(self)
         with _raising_value_errors():
-            return encode_rows(self.model_.features, as_frame(self, X, reset=False))
+            reader = RowReader(self.model_.features, self.model_.used_features)
+            return reader.read(as_frame(self, X, reset=False))
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "model_")
@@ -152,7 +153,7 @@ class CARTRegressor(RegressorMixin, _Tree):  # type: ignore[misc]
 
     def predict(self, X: Any) -> Floats:
         rows = self._rows(X)
-        return self.model_.predict(rows)
+        return np.asarray(self.model_.predict(rows))
 
 
 def _names(columns: Any, names: list[str]) -> list[str]:

@@ -12,13 +12,8 @@ from numpy.typing import NDArray
 from treegen.errors import TreegenError
 from treegen.ir import Feature, Label
 from treegen.ir.floats import Floats
-from treegen.runtime.rows import (
-    encode_series,
-    factorized,
-    is_named_by_its_text,
-    is_number,
-    number_in,
-)
+from treegen.runtime.cells import CellReader, is_named_by_its_text, is_number, number_in
+from treegen.runtime.rows import encode_series, factorized
 from treegen.tables.categories import Categories, is_whole, relabelled
 from treegen.tables.header import Header
 from treegen.tables.messages import shown, warn
@@ -87,9 +82,7 @@ class FrameCells:
 
     def encode(self, feature: Feature) -> Floats:
         """The cells as the feature's numbers or codes."""
-        if feature.kind == "number":
-            return np.asarray(self.numbers(), np.float64)
-        return encode_series(feature, self.series)
+        return encode_series(CellReader(feature), self.series, self.place)
 
     @property
     def _is_declared(self) -> bool:

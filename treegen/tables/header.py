@@ -1,27 +1,17 @@
 """A table's column names, and finding the column that a user or a model means."""
 
 import re
-import unicodedata
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
 from treegen.errors import TreegenError, did_you_mean
+from treegen.runtime.columns import ColumnNames, name_by_position
 from treegen.tables.messages import listed, shown
-
-
-def name_by_position(position: int) -> str:
-    return f"x{position}"
 
 
 def is_name_by_position(name: str) -> bool:
     return re.fullmatch(r"x\d+", name) is not None
-
-
-def loosely(name: str) -> str:
-    """A name without the differences that programs add: case, and spaces or underscores."""
-    return re.sub(r"[\s_]+", " ", unicodedata.normalize("NFKC", name).casefold()).strip()
 
 
 @dataclass(frozen=True)
@@ -36,7 +26,7 @@ class Header:
 
     def matches(self, name: str) -> list[int]:
         """The columns of this name, or failing that, of the same name spelt another way."""
-        return self._exact.get(name) or self._loose.get(loosely(name), [])
+        return self._columns.matches(name)
 
     def find(self, name: str, hint: str = "") -> int:
         """The one column of this name. Without a header, a position does as well."""
@@ -64,16 +54,5 @@ class Header:
         }
 
     @cached_property
-    def _exact(self) -> dict[str, list[int]]:
-        return _positions_of(self.names)
-
-    @cached_property
-    def _loose(self) -> dict[str, list[int]]:
-        return _positions_of([loosely(name) for name in self.names])
-
-
-def _positions_of(names: Sequence[str]) -> dict[str, list[int]]:
-    positions = defaultdict(list)
-    for position, name in enumerate(names):
-        positions[name].append(position)
-    return positions
+    def _columns(self) -> ColumnNames:
+        return ColumnNames(self.names)

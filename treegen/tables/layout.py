@@ -5,11 +5,12 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 
 from treegen.errors import TreegenError
-from treegen.tables.header import Header, loosely, name_by_position
+from treegen.runtime.cells import tidy
+from treegen.runtime.columns import loosely, name_by_position
+from treegen.tables.header import Header
 from treegen.tables.messages import counted, listed, shown, warn
 from treegen.tables.numerals import is_numeral
 from treegen.tables.options import Reading
-from treegen.tables.text_cells import tidy
 
 Record = tuple[int, list[str]]  # the line on which a row starts, and its cells
 

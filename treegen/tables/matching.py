@@ -1,38 +1,25 @@
 """Finding a model's features and targets among a table's columns."""
 
-from collections import Counter
+from collections.abc import Sequence
 
 from treegen.errors import TreegenError
 from treegen.ir import Model
+from treegen.runtime.columns import find_columns
 from treegen.tables.header import Header, is_name_by_position
-from treegen.tables.messages import counted, listed, shown, warn
+from treegen.tables.messages import counted, listed
 
 _NAMES_GIVEN_ON_IMPORT = ("label", "value", "value_0")
 
 
-def feature_positions(model: Model, header: Header) -> list[int]:
-    """By name; or, in a table without a header, in the model's order."""
-    names = [feature.name for feature in model.features]
-    absent = [name for name in names if not header.matches(name)]
+def feature_positions(model: Model, needed: Sequence[int], header: Header) -> dict[int, int]:
+    """Each feature's column: by name; or, in a table without a header, in the model's order."""
+    absent = any(not header.matches(feature.name) for feature in model.features)
     if header.is_absent and (absent or _only_looks_positional(model)):
-        return _in_order(model, header)
-    if absent:
-        hint = f" Also missing: {listed(absent[1:])}." if absent[1:] else ""
-        if absent == names and len(header.names) >= len(names):
-            hint = " To read a file's columns in order, pass --no-header --skip-rows 1."
-        header.find(absent[0], hint)
-    positions = [header.find(name) for name in names]
-    exact = set(names) & set(header.names)
-    respelt = [(name, at) for name, at in zip(names, positions, strict=True) if name not in exact]
-    claims = Counter(positions)
-    for name, position in respelt:
-        if claims[position] > 1:
-            raise TreegenError(f"{header.place}: there is no column {shown(name)}.")
-    if respelt:
-        name, position = respelt[0]
-        more = f", and {len(respelt) - 1} more likewise" if respelt[1:] else ""
-        warn(f"{header.place}: took column {shown(header.names[position])} for {shown(name)}{more}")
-    return positions
+        return dict(enumerate(_in_order(model, header)))
+    advice = ""
+    if len(header.names) >= len(model.features):
+        advice = " To read a file's columns in order, pass --no-header --skip-rows 1."
+    return find_columns(model.features, needed, header.names, header.place, advice)
 
 
 def target_positions(

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from treegen.ir.floats import Floats
-from treegen.runtime.rows import number_in
+from treegen.runtime.cells import number_in
 
 _OTHER_MARK = {".": ",", ",": "."}
 _TWO_READINGS = re.compile(r"[-+−]?[1-9]\d{0,2}([.,])\d{3}")

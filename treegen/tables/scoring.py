@@ -10,8 +10,10 @@ from numpy.typing import NDArray
 
 from treegen.errors import TreegenError
 from treegen.ir import Feature, Model
+from treegen.ir.features import UNSEEN_CODE
 from treegen.ir.floats import Bools, Floats, Rows
-from treegen.runtime.rows import encode_rows
+from treegen.runtime.cells import CellReader, number_in, warn_of_unseen
+from treegen.runtime.rows import RowReader, is_one_row, unseen_rows
 from treegen.tables.matching import feature_positions, target_positions
 from treegen.tables.messages import counted, shown, warn
 from treegen.tables.options import reading_from
@@ -32,24 +34,29 @@ def read_rows(
     *,
     answers: Literal["no", "optional", "required"] = "no",
     target: str | None = None,
+    tested_only: bool = False,
     **reading: Any,
 ) -> Cases:
     """All rows of a path, "-", a frame or an array. `target` names the column of answers.
 
     Where answers are required, a row without one is left out. Where they are optional, every row
-    stays, and there are answers only if every row has one.
+    stays, and there are answers only if every row has one. With `tested_only`, a feature that no
+    test reads may be absent, and its cells are not read.
     """
+    needed = model.used_features if tested_only else range(len(model.features))
+    source = [source] if is_one_row(source) else source
     if isinstance(source, np.ndarray | list | tuple) and answers != "required":
-        return Cases(encode_rows(model.features, source))
+        return Cases(RowReader(model.features, needed).read(source))
     rows, truth, known = [], [], []
     gap = ""
-    with open_table(source, reading_from(**reading), _names(model)) as table:
-        features = feature_positions(model, table.header)
+    with open_table(source, reading_from(**reading), _names(model, needed)) as table:
+        found = feature_positions(model, needed, table.header)
+        features = list(found.values())
         required = answers == "required"
         targets = []
         if answers != "no":
             targets = target_positions(model, table.header, features, target, required=required)
-        for block, encoded in _encoded(model, table.origin, table.blocks(), features):
+        for block, encoded in _encoded(model, table.origin, table.blocks(), needed, found):
             rows.append(encoded)
             if targets:
                 columns = [block(position) for position in targets]
@@ -75,35 +82,34 @@ def stream_rows(
     model: Model, source: Any, *, carry: Sequence[str] = (), **reading: Any
 ) -> Iterator[Cases]:
     """The rows a block at a time, in constant memory, with the text of the columns in `carry`."""
-    with open_table(source, reading_from(**reading), _names(model)) as table:
-        features = feature_positions(model, table.header)
+    needed = model.used_features
+    with open_table(source, reading_from(**reading), _names(model, needed)) as table:
+        found = feature_positions(model, needed, table.header)
         carried = [table.header.find(name) for name in carry]
-        for block, rows in _encoded(model, table.origin, table.blocks(), features):
+        for block, rows in _encoded(model, table.origin, table.blocks(), needed, found):
             yield Cases(rows, carried=tuple(block(position).texts for position in carried))
 
 
-def _names(model: Model) -> list[str]:
-    return [feature.name for feature in model.features]
+def _names(model: Model, needed: Sequence[int]) -> list[str]:
+    return [model.features[number].name for number in needed or range(len(model.features))]
 
 
 def _encoded(
-    model: Model, origin: str, blocks: Iterator[Block], positions: Sequence[int]
+    model: Model, origin: str, blocks: Iterator[Block], needed: Sequence[int], found: dict[int, int]
 ) -> Iterator[tuple[Block, Floats]]:
     """Each block with its numeric rows; at the end, a warning of the unseen categories."""
     unseen = Counter[str]()
     examples: dict[str, str] = {}
     rows = None
     for block in blocks:
-        rows = np.empty((len(block(positions[0])), len(positions)), order="F")
-        for at, (feature, position) in enumerate(zip(model.features, positions, strict=True)):
-            cells = block(position)
-            rows[:, at] = cells.encode(feature)
-            if feature.categories is None:
-                continue
-            found = np.flatnonzero(feature.positions(rows[:, at]) == len(feature.categories))
-            if len(found):
-                unseen[feature.name] += len(found)
-                first = int(found[0])
+        count = len(block(found[needed[0]] if needed else 0))
+        rows = np.full((count, len(model.features)), np.nan, order="F")
+        for number in needed:
+            feature, cells = model.features[number], block(found[number])
+            rows[:, number] = cells.encode(feature)
+            if feature.categories and len(strays := unseen_rows(feature, rows[:, number])):
+                unseen[feature.name] += len(strays)
+                first = int(strays[0])
                 examples.setdefault(
                     feature.name, f"{shown(cells.text(first))} at {cells.place(first)}"
                 )
@@ -111,10 +117,7 @@ def _encoded(
     if rows is None:
         raise TreegenError(f"{origin}: the table has no rows")
     for name, count in unseen.items():
-        warn(
-            f"column {shown(name)} has an unseen category in {counted(count, 'row')}, "
-            f"such as {examples[name]}"
-        )
+        warn_of_unseen(name, count, examples[name])
 
 
 def _answers(model: Model, columns: Sequence[Cells]) -> tuple[NDArray[Any], Bools]:
@@ -126,9 +129,25 @@ def _answers(model: Model, columns: Sequence[Cells]) -> tuple[NDArray[Any], Bool
         return values[:, 0] if len(columns) == 1 else values, ~np.isnan(values.sum(axis=1))
     cells, count = columns[0], len(model.classes)
     classes = Feature(cells.name, model.classes)
-    positions = classes.positions(cells.encode(classes))
+    positions = classes.positions(_class_codes(classes, cells))
     labels = np.array([*model.classes, None, None], object)[positions]
     if len(unknown := np.flatnonzero(positions == count)):
         texts = cells.texts
         labels[unknown] = [texts[row].strip() for row in unknown]
     return labels, positions <= count
+
+
+def _class_codes(classes: Feature, cells: Cells) -> Floats:
+    """An answer of another type than the classes is no error: it is one more unknown class."""
+    try:
+        return cells.encode(classes)
+    except TreegenError:
+        texts = cells.texts
+        code_of = {text: _class_code(classes, text) for text in set(texts)}
+        return np.array([code_of[text] for text in texts], np.float64)
+
+
+def _class_code(classes: Feature, text: str) -> float:
+    if classes.kind == "integer" and text.strip() and number_in(text) is None:
+        return UNSEEN_CODE
+    return CellReader(classes).read_text(text)

@@ -2,7 +2,6 @@
 
 import math
 import re
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,10 +9,9 @@ from functools import cached_property
 import numpy as np
 
 from treegen.errors import TreegenError
-from treegen.ir import Feature, Label
-from treegen.ir.features import UNSEEN_CODE
+from treegen.ir import Feature
 from treegen.ir.floats import Floats, Ints
-from treegen.runtime.rows import TRUTH, positions_of_truth
+from treegen.runtime.cells import TRUTH, CellReader, tidy
 from treegen.tables.categories import Categories, is_whole, relabelled
 from treegen.tables.messages import flag, shown, warn
 from treegen.tables.numerals import Notation
@@ -22,11 +20,6 @@ from treegen.tables.options import Reading
 _PADDED_CODE = re.compile(r"\0\s*(0\d+)\s*(?=\0)")
 _FEW = 10
 _WORDS_FOR_NOTHING = re.compile(r"[-–—.?*]+|n[./]?a\.?|null|nil|missing|unknown|#.*", re.IGNORECASE)
-
-
-def tidy(text: str) -> str:
-    """Without padding, and with accents in their composed form."""
-    return unicodedata.normalize("NFC", text.strip())
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,37 +73,36 @@ class TextCells:
 
     def encode(self, feature: Feature) -> Floats:
         """The cells as the feature's numbers or codes."""
+        reader = CellReader(feature)
         if feature.kind == "text":
-            values = self._codes_of_texts(feature)
+            values = self._codes_of_texts(reader)
         elif self._plain_numbers is not None:
             return self._plain_numbers
-        elif feature.kind != "integer" and self._holds_only_truth():
-            values = [TRUTH.get(text.lower(), math.nan) for text in self._distinct]
-        elif feature.kind == "number":
-            return self.numbers()
         else:
-            other = TRUTH if feature.kind == "boolean" else {}
             values = [
-                other.get(text.lower(), UNSEEN_CODE) if number is None else number
-                for text, number in zip(self._distinct, self._distinct_numbers, strict=True)
+                self._read_word(reader, code) if number is None else number
+                for code, number in enumerate(self._distinct_numbers)
             ]
         return np.array(values, np.float64)[self._codes]
 
-    def _codes_of_texts(self, feature: Feature) -> list[float]:
+    def _codes_of_texts(self, reader: CellReader) -> list[float]:
         """A category of the model wins over a marker of missing that the user did not name."""
-        code_of: dict[Label, float] = {
-            **{tidy(str(label)): position for label, position in feature.position_of.items()},
-            **feature.position_of,
-            **dict.fromkeys(("", *(self.reading.na or ())), math.nan),
-        }
-        other = {**positions_of_truth(feature), **dict.fromkeys(self.reading.missing, math.nan)}
+        named, missing = self.reading.na or (), self.reading.missing
         return [
-            code_of.get(text, code_of.get(clean, other.get(_lower_if_truth(clean), UNSEEN_CODE)))
+            math.nan
+            if text in named
+            or (clean in named and text not in reader.feature.position_of)
+            or (clean in missing and reader.position_of_text(text) is None)
+            else reader.read_text(text)
             for text, clean in zip(self._factorized[0], self._distinct, strict=True)
         ]
 
-    def _holds_only_truth(self) -> bool:
-        return all(t.lower() in TRUTH or t in self.reading.missing for t in self._distinct)
+    def _read_word(self, reader: CellReader, code: int) -> float:
+        """For a cell that is no number in the table's notation."""
+        text, kind = self._distinct[code], reader.feature.kind
+        if kind == "boolean" or (kind == "number" and text.lower() in TRUTH):
+            return reader.read_text(text)
+        raise self._not_a_number(code)
 
     @cached_property
     def _factorized(self) -> tuple[list[str], Ints]:
@@ -201,7 +193,3 @@ class TextCells:
 
 def _is_padded_code(text: str) -> bool:
     return len(text) > 1 and text[0] == "0" and text.isdecimal()
-
-
-def _lower_if_truth(text: str) -> str:
-    return text.lower() if text.lower() in TRUTH else text

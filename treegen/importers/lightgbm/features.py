@@ -17,7 +17,7 @@ from treegen.importers.imported import as_labels
 from treegen.importers.lightgbm.text import ModelText
 from treegen.ir import Feature
 from treegen.limits import MAX_FEATURES, check_limit
-from treegen.runtime.rows import number_in
+from treegen.runtime.cells import number_in
 
 _RANGE_OF_CODES = re.compile(r"\[(\d{1,9}):(\d{1,9})\]")
 _LIST_OF_CODES = re.compile(r"-?\d{1,10}(:-?\d{1,10})*")
