@@ -15,9 +15,11 @@ from hypothesis import strategies as st
 
 import treegen
 from support.agreement import assert_agrees
+from support.cells import CASES, ERROR, KINDS, UNSEEN, model_of, outcomes_of
 from support.hazards import HAZARDS, chain, regression, stump
 from support.needs import absent
 from support.random_models import random_model, random_rows
+from support.tables import with_warnings
 from treegen.exporters.python.runner import run
 from treegen.ir import Cut, Feature, Leaves, Link, Member, Model, Tree
 from treegen.ir.conditions import combine, compare
@@ -95,7 +97,8 @@ def test_it_reads_as_a_person_would_write_it(tmp_path):
     assert '    if x["wind speed"] < 0.1:\n' in text
     assert '    elif x["sky"] == "grey":\n' in text
     imports = [each for each in ast.walk(ast.parse(text)) if "Import" in type(each).__name__]
-    assert list(map(ast.unparse, imports)) == ["import math", "from array import array"]
+    modules = {getattr(each, "module", None) or each.names[0].name for each in imports}
+    assert {"math", "array"} <= modules <= sys.stdlib_module_names
 
 
 def test_rows_by_name_and_by_position(tmp_path):
@@ -103,8 +106,35 @@ def test_rows_by_name_and_by_position(tmp_path):
     row = {"windy": "False", "humidity": "High", "temperature": "Cool", "outlook": "Sunny", "id": 1}
     for form in (row, pd.Series(row), ["Sunny", "Cool", "High", "False"], np.array([2, 0, 0, 0])):
         assert module["predict"](form) == "No"
-    assert module["predict_proba"](["Foggy", None, "", math.nan]) == [5 / 14, 9 / 14]
+    with pytest.warns(UserWarning, match="outlook: 'Foggy' is an unseen category"):
+        assert module["predict_proba"](["Foggy", None, "", math.nan]) == [5 / 14, 9 / 14]
     assert module["predict"](["Rainy", None, None, True]) == "No"
+
+
+@pytest.mark.parametrize("categories", KINDS)
+def test_the_table_of_cells(tmp_path, categories):
+    predict = load(model_of(categories), tmp_path)["predict"]
+    for case in (each for each in CASES if each.categories == categories):
+        for row, expected in (({"x": case.cell}, case.by_name), ([case.cell], case.by_position)):
+            if expected == ERROR:
+                with pytest.raises(ValueError, match=r"^x: "):
+                    predict(row)
+            else:
+                leaf, warned = with_warnings(predict, row)
+                assert outcomes_of(categories)[int(leaf)] == expected, case
+                assert ("unseen" in warned) == (expected == UNSEEN), case
+
+
+def test_names_are_matched_as_the_model_matches_them(tmp_path):
+    features = (Feature("petal_width"), Feature("PETAL_WIDTH"), Feature("owner", ("Ann", "Bo")))
+    predict = load(regression(chain([Cut(0, 1.0)]), features), tmp_path)["apply"]
+    assert predict({"petal_width": 2}) == predict([2, "?", 7]) == [1]
+    assert predict({"petal width": 2, "PETAL_WIDTH": 0}) == [1]
+    with pytest.warns(UserWarning, match="took 'Petal Width' for 'petal_width'"):
+        assert predict({"Petal Width": 2, "PETAL_WIDTH": 0}) == [1]
+    for row in ({"PETAL_WIDTH": 2}, {"Petal Width": 2}):
+        with pytest.raises(ValueError, match="no value for 'petal_width'"):
+            predict(row)
 
 
 CELLS = [None, "", math.nan, pd.NA, "nan", 0, 1, 1.0, 0.5, -1, 7, True, False, np.True_, 10**400]
@@ -120,12 +150,26 @@ CELLS += [
     "inf",
     np.float32(1),
     np.int64(7),
+    pd.Timestamp("2024-01-01"),
+    pd.NaT,
+    pd.Interval(0, 5),
+    b"1",
     [],
 ]
 
 
+@pytest.mark.filterwarnings("ignore:.*unseen category")
 @pytest.mark.parametrize(
-    "categories", [None, ("a", "7"), ("FALSE", "TRUE"), ("true",), (1, 7), (False, True)]
+    "categories",
+    [
+        None,
+        ("a", "7"),
+        ("2024-01-01", "(0, 5]"),
+        ("FALSE", "TRUE"),
+        ("true",),
+        (1, 7),
+        (False, True),
+    ],
 )
 def test_cells_mean_what_they_mean_to_the_model(tmp_path, categories):
     tests = [Cut(0, 0.0), Cut(0, 1.0), Cut(0, math.inf)]
@@ -138,14 +182,14 @@ def test_cells_mean_what_they_mean_to_the_model(tmp_path, categories):
             expected = model.apply([{"x": cell}])[0].tolist()
         except treegen.TreegenError:
             with pytest.raises(ValueError, match=r"^x: "):
-                module["apply"]([cell])
+                module["apply"]({"x": cell})
         else:
-            assert module["apply"]([cell]) == expected, cell
+            assert module["apply"]({"x": cell}) == expected, cell
 
 
 @pytest.mark.parametrize(
     ("row", "message"),
-    [({"y": 1}, r"no value for \['x'\]"), ([], "1 features"), ([1, 2], "1 features"), ("1", "row")],
+    [({"y": 1}, "no value for 'x'"), ([], "1 features"), ([1, 2], "1 features"), ("1", "row")],
 )
 def test_a_row_of_the_wrong_shape_is_refused(tmp_path, row, message):
     with pytest.raises(ValueError, match=message):

@@ -34,7 +34,7 @@ def test_the_table_of_cells(categories, tmp_path):
 
     def through_a_file(cell):
         with (tmp_path / "t.csv").open("w", encoding="utf-8", newline="") as file:
-            csv.writer(file).writerows([["id", "x"], [1, cell]])
+            csv.writer(file, quoting=csv.QUOTE_ALL).writerows([["id", "x"], [1, cell]])
         return model.predict(read_rows(model, tmp_path / "t.csv", decimal=".").rows)
 
     by_name = [
@@ -45,7 +45,9 @@ def test_the_table_of_cells(categories, tmp_path):
         lambda cell: model.predict(read_rows(model, pd.DataFrame({"x": [cell]})).rows),
     ]
     for case in (each for each in CASES if each.categories == categories):
-        for read in by_name + [through_a_file] * isinstance(case.cell, str):
+        # A file's numbers may be in the digits of another script.
+        is_for_files = isinstance(case.cell, str) and bool(categories or case.cell.isascii())
+        for read in by_name + [through_a_file] * is_for_files:
             assert outcome_of(categories, read, case.cell) == case.by_name, case
         tables = [[[case.cell]], np.array([[case.cell]], object)]
         for table in tables + [np.array([[case.cell]])] * isinstance(case.cell, int | str):

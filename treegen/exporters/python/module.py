@@ -82,6 +82,7 @@ def render(model: Model) -> Rendered:
         "None" if feature.categories is None else _tuple_of_labels(feature.categories, depth=1)
         for feature in model.features
     ]
+    tested = [model.features[number] for number in model.used_features]
     is_plain = _is_plain(model)
     names_class = is_plain and model.classes is not None
     has_scalar_leaves = all(tree.leaves.width == 1 for tree in model.trees) and not names_class
@@ -95,9 +96,9 @@ def render(model: Model) -> Rendered:
         declarations=list(map(_in_docstring, declarations(model))),
         example=_in_docstring(_example(model)),
         features=dict(zip(names, categories, strict=True)),
-        kinds={feature.kind for feature in model.features},
-        reads_numbers=any(feature.kind != "text" for feature in model.features),
-        has_categories=any(feature.categories is not None for feature in model.features),
+        tested=None if len(tested) == len(names) else _tuple_of_labels([f.name for f in tested]),
+        kinds={feature.kind for feature in tested},
+        has_categories=any(feature.categories is not None for feature in tested),
         float32_format=_FLOAT32_FORMAT if _rounds_numbers(model) else None,
         classes=model.classes and _tuple_of_labels(model.classes),
         has_several_targets=len(model.targets) > 1,
