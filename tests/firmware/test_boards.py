@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from sklearn.ensemble import GradientBoostingClassifier
 
 import treegen
 from firmware.boards import BOARDS, SOURCES, STRICT, call, write_rows
@@ -14,8 +15,8 @@ from support import needs
 from support.agreement import assert_agrees
 from support.hazards import HAZARDS
 from support.random_models import random_model
-from treegen.exporters.c99.inputs import find_input_type
 from treegen.exporters.c99.runner import rows_of_type
+from treegen.exporters.input_types import find_input_type
 from treegen.exporters.running import Outcome
 from treegen.ir import Leaves, evaluate
 from treegen.search.edge_rows import edge_rows
@@ -35,7 +36,9 @@ def board(request):
 
 
 def check_on_board(board, model, rows, folder, **options):
-    inputs = find_input_type(options.get("input_type"))
+    if board.toolchain == "avr":
+        options.setdefault("input_type", "float32")
+    inputs = find_input_type(model, options.get("input_type"))
     treegen.export(model, folder / "m.h", **options)
     header = (folder / "m.h").read_text()
     rows = rows_of_type(model, rows, inputs)
@@ -95,8 +98,9 @@ def test_each_kind_of_header(board, case, tmp_path):
 
 
 def label_object(board, model, folder, *flags, **options):
+    options.setdefault("input_type", "float32")
     treegen.export(model, folder / "m.h", **options)
-    c_type = find_input_type(options.get("input_type")).c_type
+    c_type = find_input_type(model, options["input_type"]).c_type
     source = f'#include "m.h"\nint label(const {c_type} *x) {{ return m_predict(x); }}\n'
     (folder / "label.c").write_text(source)
     return board.object_with(folder, "label.c", "label", "-ffreestanding", *flags)
@@ -160,3 +164,10 @@ def huge_scores():
 def test_an_avr_refuses_with_a_reason(make, options, reason, tmp_path):
     with pytest.raises(AssertionError, match=reason):
         label_object(find_board("ATmega328P"), make(), tmp_path, **options)
+
+
+@pytest.mark.parametrize("scores", ["float64", "int"])
+def test_scikit_learns_two_class_boosting_runs_on_an_avr(scores, tmp_path):
+    rows = np.arange(4.0)[:, None]
+    model = treegen.convert(GradientBoostingClassifier(n_estimators=2).fit(rows, [0, 0, 1, 1]))
+    check_on_board(find_board("ATmega328P"), model, rows, tmp_path, scores=scores)

@@ -17,9 +17,9 @@ from support.random_models import random_model, random_rows
 from treegen.errors import TreegenError
 from treegen.exporters.c99 import tables
 from treegen.exporters.c99.changes import header_answers
-from treegen.exporters.c99.inputs import INPUT_TYPES
 from treegen.exporters.c99.plan import choose_scoring
 from treegen.exporters.c99.runner import run
+from treegen.exporters.input_types import INPUT_TYPES
 from treegen.ir import Cut, Feature, Leaves, Link, Member, Model, Tree
 from treegen.toolchain import DidNotRun
 

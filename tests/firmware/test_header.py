@@ -56,17 +56,17 @@ def test_no_warnings_and_nothing_unless_it_is_called(many_headers, compiler, lan
 
 
 def test_two_models_link_together_through_their_constants(tmp_path):
-    treegen.export(HAZARDS["weather"](), tmp_path / "weather.h")
+    treegen.export(HAZARDS["weather"](), tmp_path / "weather.h", input_type="float32")
     treegen.export(HAZARDS["integer_labels"](), tmp_path / "2 labels.h", name="sign")
     (tmp_path / "other.c").write_text("""
         #include "weather.h"
         #include "2 labels.h"
-        int is_low(float x) { return sign_predict(&x) == SIGN_CLASS_MINUS_1; }
+        int is_low(double x) { return sign_predict(&x) == SIGN_CLASS_MINUS_1; }
     """)
     (tmp_path / "main.c").write_text("""
         #include <stdio.h>
         #include "weather.h"
-        int is_low(float x);
+        int is_low(double x);
         int main(void) {
             char name[WEATHER_CLASS_NAME_SIZE];
             float x[WEATHER_N_FEATURES] = {0};
@@ -117,7 +117,10 @@ def test_bad_options_are_refused(options, message):
         render(boosted(), **options)
 
 
-@pytest.mark.parametrize(("old", "new"), [("0.5f,", "0.6f,"), ('        "no",', '        "yes",')])
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [("    0.5,", "    0.6,"), ("CLASS_NO  0", "CLASS_NO  1"), ('        "no",', '        "yes",')],
+)
 def test_verify_runs_an_edited_and_renamed_header_as_it_is(old, new, tmp_path):
     needs.tool("cc")
     model, path = stump(Cut(0, 0.5)), tmp_path / "renamed.h"
@@ -168,5 +171,7 @@ def test_export_says_when_the_data_does_not_fit_the_input_type(tmp_path):
 
 def test_export_says_when_float_inputs_change_a_float64_models_labels():
     model, rows = HAZARDS["wide_threshold"](), np.array([[0], [16777217.0]])
-    assert notes_on_rows(model, rows)[-1] == "1 of 2 labels change on your data"
-    assert notes_on_rows(model, rows, input_type="float64") == []
+    assert (
+        notes_on_rows(model, rows, input_type="float32")[-1] == "1 of 2 labels change on your data"
+    )
+    assert notes_on_rows(model, rows) == []

@@ -149,3 +149,45 @@ def test_a_slip_of_a_billionth_is_caught(slip, tmp_path):
         "disagrees",
         {"leaf": "raw scores", "link": "outputs"}[slip],
     )
+
+
+@pytest.mark.parametrize(
+    ("test", "cell"),
+    [
+        ('row["rain"] == 777', ("rain", 777)),
+        ('row["sun"] == -12.5 and row["rain"] == 3', ("sun", -12.5)),
+        ('row["soil"] == "peat"', ("soil", "peat")),
+    ],
+)
+def test_a_branch_added_for_a_value_that_the_model_never_mentions(test, cell, tmp_path):
+    path = tmp_path / "m.py"
+    treegen.export(garden(), path)
+    assert "fresh export" not in str(treegen.verify(garden(), path))
+    added = f"""
+old = predict
+def predict(row):
+    return "oats" if isinstance(row, dict) and {test} else old(row)
+"""
+    path.write_text(path.read_text() + added)
+    (check,) = treegen.verify(garden(), path).checks
+    assert check.status == "disagrees"
+    assert cell in check.first.row.items()
+
+
+@pytest.mark.parametrize("suffix", [".py", ".h", ".hpp"])
+def test_a_harmless_edit_agrees_and_is_pointed_out(suffix, tmp_path):
+    tool("g++")
+    path = tmp_path / f"m{suffix}"
+    treegen.export(garden(), path)
+    comment = "#" if suffix == ".py" else "//"
+    path.write_text(f'{comment} signed off by "QA" in 2031\n{path.read_text()}')
+    report = treegen.verify(garden(), path)
+    assert report, report
+    assert "1 of its lines, from line 1," in str(report)
+
+
+def test_swapped_classes_in_python_are_caught(tmp_path):
+    path = tmp_path / "m.py"
+    treegen.export(garden(), path)
+    path.write_text(path.read_text().replace('("corn", "oats"', '("oats", "corn"', 1))
+    assert treegen.verify(garden(), path).checks[0].status == "disagrees"

@@ -23,6 +23,7 @@ class Outcome:
     outputs: Floats | None = None  # [rows, outputs]: probabilities or values
     labels: Sequence[Label] | None = None
     error_bound: float = 0.0  # what a lossy file states: absolute, on raw scores and on outputs
+    input_type: str | None = None  # the only type in which the file takes numbers, if it has one
 
 
 def samples_of(model: Model, rows: Floats) -> list[tuple[Cell, ...]]:

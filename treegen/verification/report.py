@@ -64,6 +64,6 @@ class Report:
         ]
         lines += self.remarks
         for check in self.checks:
-            if details := str(check.first or check.remark):
-                lines += ["", f"{check.target}:", *(f"  {line}" for line in details.splitlines())]
+            if details := [*str(check.first or "").splitlines(), *check.remark.splitlines()]:
+                lines += ["", f"{check.target}:", *(f"  {line}" for line in details)]
         return "\n".join(lines)

@@ -107,7 +107,7 @@ static const float iris_thresholds[4] IRIS_FLASH = {
     1.75f, 2.45f, 4.85f, 4.95f,
 };
 
-/* A split's question about one input. The operand numbers a threshold. */
+/* A split's test of one value. The operand numbers a threshold. */
 static inline int iris_holds(float input, unsigned operand, int inverted) {
     const int32_t pattern = iris_pattern(input);
     if ((uint32_t)pattern << 1 > 0xff000000) return 0; /* NaN */

@@ -1,6 +1,5 @@
 """The firmware header: freestanding C99 with the trees packed into a stream of bits.
 
-inputs          the element type of a row, and the thresholds that are exact for it
 graph           the trees as one graph of simple tests, with equal parts merged
 packing         a graph as a stream of bits
 leaves          what the leaves add to the scores, each distinct leaf once
@@ -15,7 +14,7 @@ from treegen.exporters.target import NAME, Option, Target, deferred
 
 _INPUT_TYPE = Option(
     "input_type",
-    "The type of a row's elements.",
+    "The type of a row's elements.  [default: the model's precision]",
     choices=("float32", "float64", "int8", "uint8", "int16", "uint16", "int32"),
 )
 _SCORES = Option(

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from treegen.exporters.c99.inputs import InputType, find_input_type
 from treegen.exporters.c99.plan import choose_scoring
+from treegen.exporters.input_types import InputType, find_input_type
 from treegen.ir import Model, evaluate
 from treegen.ir.floats import Floats, format_number
 from treegen.lower.notation import name_text
@@ -18,10 +18,10 @@ def notes_on_rows(
     scores: str | None = None,
 ) -> list[str]:
     """For the export command: values that the input type cannot hold, and answers that change."""
-    inputs = find_input_type(input_type)
+    inputs = find_input_type(model, input_type)
     notes = _notes_on_inputs(model, rows, inputs)
     is_suspect = bool(notes) or scores == "int"
-    found = header_answers(model, inputs.nearest(rows), lossy=scores == "int")
+    found = header_answers(model, inputs.narrowed(model, rows), lossy=scores == "int")
     raw = model.predict_raw(rows)
     if model.classes is None:
         change = np.abs(found - evaluate.outputs(model, raw)).max(initial=0)
@@ -52,13 +52,12 @@ def _notes_on_inputs(model: Model, rows: Floats, inputs: InputType) -> list[str]
     if inputs.precision:
         return []
     used = list(model.used_features)
-    unfit = np.argwhere(~inputs.holds(rows[:, used]))
+    is_number = [model.features[column].categories is None for column in used]
+    unfit = np.argwhere(np.where(is_number, ~inputs.holds(rows[:, used]), np.isnan(rows[:, used])))
     if not len(unfit):
         return []
     row, feature = unfit[0, 0], used[unfit[0, 1]]
     value = "missing" if np.isnan(rows[row, feature]) else format_number(rows[row, feature])
-    if model.columns[feature].categories and value != "missing":
-        value = "an unseen category"
     low, high = inputs.limits
     return [
         f"your data does not fit {inputs.name}: {len(unfit):,} values are not whole numbers from "

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from treegen.exporters.c99.plan import Plan
 from treegen.exporters.c99.tables import Tables
 
-_QUESTIONS = ("threshold", "code", "set_low", "set_start", "set_byte")
+_TESTS = ("threshold", "code", "set_low", "set_start", "set_byte")
 _ENTRIES = ("score", "first_entry", "entry_score")
 _READ_BY_PREDICT = {
     "leaf": ("label",),
@@ -36,7 +36,7 @@ class Costs(NamedTuple):
 def costs_of(plan: Plan, tables: Tables) -> Costs:
     method = plan.scoring.method
     stream = next(iter(plan.streams.values()))
-    arrays = tables.arrays(*_QUESTIONS if stream.has_splits else (), *_READ_BY_PREDICT[method])
+    arrays = tables.arrays(*_TESTS if stream.has_splits else (), *_READ_BY_PREDICT[method])
     per_score, frames = _STACK[method]
     if plan.model.classes is None and plan.scoring.bounds:
         per_score, frames = _STACK["counts"]  # points, and then doubles for the values

@@ -1,6 +1,6 @@
-"""A model's trees as one graph of simple questions, in which equal subtrees are one node.
+"""A model's trees as one graph of simple tests, in which equal subtrees are one node.
 
-A question is `x <= threshold` or `x in set`. An `and` or an `or` becomes a question for each of
+A test is `x <= threshold` or `x in set`. An `and` or an `or` becomes a split for each of
 its tests, which share the two subtrees, so it needs no code of its own in the header.
 """
 
@@ -11,11 +11,13 @@ from typing import NamedTuple
 import numpy as np
 
 from treegen.errors import TreegenError
-from treegen.exporters.c99.inputs import INPUT_TYPES, InputType
+from treegen.exporters.input_types import INPUT_TYPES, InputType
 from treegen.ir import Condition, Cut, Model, Test
-from treegen.ir.floats import Ints
+from treegen.ir.floats import Ints, next_above
 from treegen.lower.jumps import FAILS, HOLDS, jumps_of
 from treegen.lower.thresholds import Lowered, PlainTree
+
+_MAX_VISITS = 100_000
 
 Operand = float | tuple[float, ...]  # a threshold, or a set's ascending codes
 
@@ -33,7 +35,7 @@ class Graph(NamedTuple):
     roots: list[int]
 
     def longest_walk(self) -> int:
-        """The most questions that one row can meet in all the trees together."""
+        """The most tests that one row can meet in all the trees together."""
         depths: list[int] = []
         for node in self.nodes:
             below = (depths[node.yes], depths[node.no]) if isinstance(node, Split) else (-1,)
@@ -41,8 +43,8 @@ class Graph(NamedTuple):
         return sum(depths[root] for root in self.roots)
 
 
-class Questions(NamedTuple):
-    """What all the streams of a header ask. Operands number the thresholds, then the sets."""
+class Tests(NamedTuple):
+    """The tests of all the streams of a header. Operands number the thresholds, then the sets."""
 
     thresholds: list[float]
     sets: list[tuple[float, ...]]
@@ -65,13 +67,13 @@ def build_graph(
     return Graph(list(builder.numbers), roots)
 
 
-def collect_questions(graphs: Sequence[Graph], *, has_missing: bool) -> Questions:
+def collect_tests(graphs: Sequence[Graph], *, has_missing: bool) -> Tests:
     splits = [node for graph in graphs for node in graph.nodes if isinstance(node, Split)]
     operands = {split.operand for split in splits}
     thresholds = sorted(each for each in operands if isinstance(each, float))
     sets = sorted(each for each in operands if isinstance(each, tuple))
     ordered: list[Operand] = [*thresholds, *sets]
-    return Questions(
+    return Tests(
         thresholds,
         sets,
         {operand: number for number, operand in enumerate(ordered)},
@@ -158,3 +160,33 @@ def check_categories(model: Model, inputs: InputType) -> None:
                 f"{feature.categories[lost[0]]!r} of {feature.name!r}{code}: "
                 f"choose the input type {' or '.join(fitting)}"
             )
+
+
+def is_constant(graph: Graph, inputs: InputType, n_features: int) -> bool:
+    """Whether each tree is shown to have one value for all rows of this type."""
+    visits = 0
+    for root in graph.roots:
+        values = set()
+        # With each node, the least and the most of each feature that was tested on the way.
+        waiting: list[tuple[int, dict[int, tuple[float, float]]]] = [(root, {})]
+        while waiting:
+            number, ranges = waiting.pop()
+            node = graph.nodes[number]
+            if not isinstance(node, Split):
+                values.add(node)
+            elif isinstance(node.operand, tuple) or node.feature >= n_features:
+                waiting += (node.yes, ranges), (node.no, ranges)
+            else:
+                least, most = ranges.get(node.feature, inputs.limits)
+                cut = float(inputs.thresholds(node.operand, "float64"))
+                above = float(next_above(cut, inputs.precision)) if inputs.precision else cut + 1
+                ways = (node.yes, least, min(cut, most)), (node.no, max(above, least), most)
+                of_missing = inputs.precision and ways[not node.missing]
+                waiting += [
+                    (way[0], ranges | {node.feature: way[1:]})
+                    for way in ways
+                    if way[1] <= way[2] or way is of_missing
+                ]
+            if len(values) > 1 or (visits := visits + 1) > _MAX_VISITS:
+                return False
+    return True

@@ -7,7 +7,6 @@ import numpy as np
 
 from treegen.errors import TreegenError
 from treegen.exporters.c99.costs import Costs, costs_of, fits_avr
-from treegen.exporters.c99.inputs import find_input_type
 from treegen.exporters.c99.leaves import COUNT_UNIT, Counts
 from treegen.exporters.c99.names import constant_groups
 from treegen.exporters.c99.plan import Plan, choose_scoring, make_plan
@@ -15,6 +14,7 @@ from treegen.exporters.c99.points import reach_of
 from treegen.exporters.c99.tables import Tables, make_tables
 from treegen.exporters.c_syntax import comment_text, number_literal, string_literal
 from treegen.exporters.identifiers import make_identifiers
+from treegen.exporters.input_types import find_input_type
 from treegen.exporters.rendering import render_template
 from treegen.exporters.target import Rendered
 from treegen.ir import Model
@@ -29,7 +29,7 @@ def render(
 ) -> Rendered:
     if scores not in (None, "float64", "int"):
         raise TreegenError(f"a C header adds its scores as float64 or int, not as {scores!r}")
-    inputs = find_input_type(input_type)
+    inputs = find_input_type(model, input_type)
     [prefix] = make_identifiers([name], fallback="model")
     plan = make_plan(model, inputs, choose_scoring(model, lossy=scores == "int"))
     tables = make_tables(plan, prefix)
@@ -45,7 +45,7 @@ def render(
         index=tables.index_type,
         read={name: lookup.item for name, lookup in tables.lookups.items()},
         **_interface_values(model, prefix),
-        **_question_values(plan),
+        **_test_values(plan),
         **_scoring_values(plan),
         **_platform_values(plan, tables),
     )
@@ -57,6 +57,7 @@ def _notes(plan: Plan, costs: Costs) -> tuple[str, ...]:
         f"predict: {costs.table_bytes:,} bytes of tables, about {costs.stack_bytes:,} bytes of "
         f"stack, at most {costs.comparisons:,} comparisons"
     ]
+    notes += plan.inputs.notes_on(plan.model)
     if bounds := plan.scoring.bounds:
         outputs = "values" if plan.model.classes is None else "probabilities"
         notes.append(
@@ -83,14 +84,14 @@ def _interface_values(model: Model, prefix: str) -> dict[str, Any]:
     }
 
 
-def _question_values(plan: Plan) -> dict[str, Any]:
-    questions = plan.questions
+def _test_values(plan: Plan) -> dict[str, Any]:
+    tests = plan.tests
     return {
-        "questions": questions,
+        "tests": tests,
         "float_bits": {"float32": 32, "float64": 64, None: 0}[plan.inputs.precision],
         # Without these, the bits of any number already compare with a threshold's as it does.
-        "orders_negatives": bool(questions.sets) or any(each < 0 for each in questions.thresholds),
-        "has_infinity": any(map(math.isinf, questions.thresholds)),
+        "orders_negatives": bool(tests.sets) or any(each < 0 for each in tests.thresholds),
+        "has_infinity": any(map(math.isinf, tests.thresholds)),
     }
 
 
@@ -104,7 +105,7 @@ def _scoring_values(plan: Plan) -> dict[str, Any]:
         "counts": scoring.leaves if isinstance(scoring.leaves, Counts) else None,
         "count_unit": COUNT_UNIT,
         "scale": None if link.scale == 1 else number_literal(link.scale),
-        "cutoff": None if link.cutoff is None else number_literal(link.cutoff),
+        "cutoff": None if link.cutoff is None else "{} {!r}".format(*_cutoff_test(link.cutoff)),
     }
     if points := scoring.points:
         values["point"] = number_literal(points.worth)
@@ -114,10 +115,18 @@ def _scoring_values(plan: Plan) -> dict[str, Any]:
     return values
 
 
+def _cutoff_test(cutoff: float) -> tuple[str, float]:
+    """The double below zero, with which a model says `>= 0`, does not exist on an AVR."""
+    return (">=", 0.0) if cutoff == -math.ulp(0) else (">", float(cutoff))
+
+
 def _platform_values(plan: Plan, tables: Tables) -> dict[str, Any]:
     model = plan.model
     link = link_of(model.output)
-    literals = [model.base, [link.scale, link.cutoff or 0, reach_of(model) * link.scale]]
+    literals = [
+        model.base,
+        [link.scale, _cutoff_test(link.cutoff or 0)[1], reach_of(model) * link.scale],
+    ]
     sizes = np.abs(np.concatenate([*literals, *(t.leaves.scores.ravel() for t in model.trees)]))
     arrays = tables.arrays(*tables.lookups)
     return {

@@ -48,11 +48,11 @@ def _record_text(
     if record.is_jump:
         return f"as at {stream.positions[record.target]}"
     if isinstance(node, Split):
-        return f"if {_question_text(plan, node, inverted=record.inverted)}:"
+        return f"if {_test_text(plan, node, inverted=record.inverted)}:"
     return leaf_text(node)
 
 
-def _question_text(plan: Plan, split: Split, *, inverted: bool) -> str:
+def _test_text(plan: Plan, split: Split, *, inverted: bool) -> str:
     feature = plan.model.columns[split.feature]
     if isinstance(split.operand, tuple):
         members = tuple(sorted(feature.positions(split.operand).tolist()))

@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from treegen.exporters.c99.graph import Graph, Questions, Split
+from treegen.exporters.c99.graph import Graph, Split, Tests
 
 _JUMP_CODE_BITS = 24 * 8  # about what following jumps costs; a model that saves less has none
 _MEAN_LENGTH_BITS = 5  # a guess: the true widths depend on what is shared
@@ -53,25 +53,25 @@ class Arrangement(NamedTuple):
     roots: list[int]  # each tree's first record
 
 
-def arrange(graph: Graph, questions: Questions, codes: LeafCodes) -> Arrangement:
-    sizes = _unshared_sizes(graph, questions, codes)
+def arrange(graph: Graph, tests: Tests, codes: LeafCodes) -> Arrangement:
+    sizes = _unshared_sizes(graph, tests, codes)
     address_bits = sum(sizes[root] for root in graph.roots).bit_length()
     jump_size = 1 + codes.n_values.bit_length() + address_bits
-    shared = _in_order(graph, questions, codes, sizes, jump_size)
+    shared = _in_order(graph, tests, codes, sizes, jump_size)
     saved = sum(sizes[record.node] - jump_size for record in shared.records if record.is_jump)
     # A jump takes one more value than the leaves have, which may widen them all.
     widening = codes.n_values.bit_length() - (codes.n_values - 1).bit_length()
     if saved == 0 or saved > _JUMP_CODE_BITS + widening * len(shared.records) // 2:
         return shared
-    return _in_order(graph, questions, codes, sizes, _HUGE)
+    return _in_order(graph, tests, codes, sizes, _HUGE)
 
 
-def _unshared_sizes(graph: Graph, questions: Questions, codes: LeafCodes) -> list[int]:
+def _unshared_sizes(graph: Graph, tests: Tests, codes: LeafCodes) -> list[int]:
     """About how many bits each node would take if it were written out in full."""
     sizes: list[int] = []
     for node in graph.nodes:
         if isinstance(node, Split):
-            size = questions.split_bits + _MEAN_LENGTH_BITS + sizes[node.yes] + sizes[node.no]
+            size = tests.split_bits + _MEAN_LENGTH_BITS + sizes[node.yes] + sizes[node.no]
             sizes.append(min(size, _HUGE))  # nested `and`s and `or`s can double it at each step
         else:
             sizes.append(1 + codes.n_values.bit_length() + width_of(codes.of(node)[1]))
@@ -79,7 +79,7 @@ def _unshared_sizes(graph: Graph, questions: Questions, codes: LeafCodes) -> lis
 
 
 def _in_order(
-    graph: Graph, questions: Questions, codes: LeafCodes, sizes: Sequence[int], jump_size: int
+    graph: Graph, tests: Tests, codes: LeafCodes, sizes: Sequence[int], jump_size: int
 ) -> Arrangement:
     """Each split, then its `if` part, then its `else` part. A repeat above `jump_size` jumps."""
     records: list[Record] = []
@@ -97,7 +97,7 @@ def _in_order(
                 # A missing value must take the `else` part. Without any, the smaller part goes
                 # first, which keeps the lengths short.
                 is_smaller = sizes[node.no] < sizes[node.yes]
-                record.inverted = node.missing if questions.has_missing else is_smaller
+                record.inverted = node.missing if tests.has_missing else is_smaller
                 first, second = (node.no, node.yes) if record.inverted else (node.yes, node.no)
                 part = graph.nodes[first]
                 record.has_length = isinstance(part, Split) or part in codes.long_leaves
@@ -166,8 +166,8 @@ class _Placement(NamedTuple):
     address_bits: int
 
 
-def pack(graph: Graph, questions: Questions, codes: LeafCodes) -> Stream:
-    records, roots = arrange(graph, questions, codes)
+def pack(graph: Graph, tests: Tests, codes: LeafCodes) -> Stream:
+    records, roots = arrange(graph, tests, codes)
     has_jumps = any(record.is_jump for record in records)
     value_bits = (codes.n_values + has_jumps - 1).bit_length()
 
@@ -181,8 +181,8 @@ def pack(graph: Graph, questions: Questions, codes: LeafCodes) -> Stream:
             return [(0, 1), (value, value_bits), *rest]
         return [
             (1, 1),
-            (node.feature, questions.feature_bits),
-            (questions.operand_numbers[node.operand], questions.operand_bits),
+            (node.feature, tests.feature_bits),
+            (tests.operand_numbers[node.operand], tests.operand_bits),
             (record.inverted, 1),
             *[(1, 1)] * record.has_length,
         ]

@@ -5,8 +5,14 @@ from typing import Literal
 
 import numpy as np
 
-from treegen.exporters.c99.graph import Questions, build_graph, check_categories, collect_questions
-from treegen.exporters.c99.inputs import InputType
+from treegen.errors import TreegenError
+from treegen.exporters.c99.graph import (
+    Tests,
+    build_graph,
+    check_categories,
+    collect_tests,
+    is_constant,
+)
 from treegen.exporters.c99.leaves import Counts, Distinct, distinct_leaves, find_counts
 from treegen.exporters.c99.packing import LeafCodes, Stream, pack
 from treegen.exporters.c99.points import (
@@ -18,9 +24,10 @@ from treegen.exporters.c99.points import (
     points_of_counts,
     round_to_points,
 )
+from treegen.exporters.input_types import InputType, find_input_type
 from treegen.ir import Model, evaluate
 from treegen.ir.floats import Ints
-from treegen.lower.thresholds import lower
+from treegen.lower.thresholds import Lowered, lower
 
 # How `predict` finds its answer:
 #   leaf     one tree, whose leaves hold the label
@@ -49,7 +56,7 @@ class Plan:
     model: Model
     inputs: InputType
     scoring: Scoring
-    questions: Questions
+    tests: Tests
     streams: dict[str, Stream]  # by what the leaves hold; the first is the one for `predict`
 
 
@@ -61,15 +68,31 @@ def make_plan(model: Model, inputs: InputType, scoring: Scoring) -> Plan:
     values["leaf"] = [np.arange(len(tree.leaves), dtype=np.int32) for tree in model.trees]
     lowered = lower(model)
     graphs = {name: build_graph(model, lowered, inputs, each) for name, each in values.items()}
-    questions = collect_questions(list(graphs.values()), has_missing=inputs.precision is not None)
+    answers = next(iter(values))
+    if is_constant(graphs[answers], inputs, len(model.features)):
+        _check_is_constant_anyway(model, inputs, lowered, values[answers])
+    tests = collect_tests(list(graphs.values()), has_missing=inputs.precision is not None)
     streams = {}
     for name, graph in graphs.items():
         if name == "score" and isinstance(leaves, Counts):
             codes = leaves.codes()
         else:
             codes = LeafCodes(1 + max(int(each.max()) for each in values[name]), {})
-        streams[name] = pack(graph, questions, codes)
-    return Plan(model, inputs, scoring, questions, streams)
+        streams[name] = pack(graph, tests, codes)
+    return Plan(model, inputs, scoring, tests, streams)
+
+
+def _check_is_constant_anyway(
+    model: Model, inputs: InputType, lowered: Lowered, leaf_values: list[Ints]
+) -> None:
+    exact = find_input_type(model)
+    if not is_constant(build_graph(model, lowered, exact, leaf_values), exact, len(model.features)):
+        reasons = "".join(f"{note}. " for note in inputs.notes_on(model))
+        raise TreegenError(
+            f"with {inputs.name} inputs the model would be constant: "
+            f"{reasons or 'an integer cannot be missing. '}"
+            f"Choose a wider input type, such as {exact.name}"
+        )
 
 
 def choose_scoring(model: Model, *, lossy: bool) -> Scoring:

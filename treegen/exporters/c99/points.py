@@ -1,4 +1,4 @@
-"""Scores as integers, called points, and the question whether they give the model's labels."""
+"""Scores as integers, called points, and whether they give the model's labels."""
 
 import math
 from collections.abc import Callable

@@ -6,12 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from treegen.exporters.c99.inputs import INPUT_TYPES, InputType
+from treegen.exporters.c99.names import constant_groups
 from treegen.exporters.drivers import call_driver, staged
+from treegen.exporters.input_types import INPUT_TYPES, InputType, thresholds_by_feature
 from treegen.exporters.running import Outcome
-from treegen.ir import Cut, Label, Model
-from treegen.ir.conditions import tests_in
+from treegen.ir import Label, Model
 from treegen.ir.floats import Floats, round_down, widen
+from treegen.ir.transforms import without_unread_categories
 from treegen.lower.notation import label_text
 from treegen.toolchain import DidNotRun, find_compiler, run_program
 
@@ -30,20 +31,21 @@ def run(model: Model, path: Path, rows: Floats) -> list[Outcome]:
     compiler = find_compiler("CC")
     fed = rows_of_type(model, rows, inputs)
     values = {"p": prefix, "P": prefix.upper(), "model": model, "c_type": inputs.c_type}
-    with staged(path, "model.h", "c99/driver.c.j2", **values) as source:
+    groups = constant_groups(without_unread_categories(model), prefix.upper())
+    with staged(path, "model.h", "c99/driver.c.j2", groups=groups, **values) as source:
         program = source.with_suffix("")
         run_program(
             [*compiler, "-std=c99", "-O1", source, "-o", program, "-lm"], "it does not compile"
         )
         outcomes = call_driver([program], model, fed, with_cells=False)
-    return [_with_classes(model, outcome) for outcome in outcomes]
+    return [replace(_with_classes(model, each), input_type=inputs.name) for each in outcomes]
 
 
 def rows_of_type(model: Model, rows: Floats, inputs: InputType) -> Floats:
     """Rows that the type can hold: each value rounded away from its closest threshold, which keeps
     the row on its path; and then, where that differs, all rounded down and all rounded up.
     """
-    if inputs.precision in (model.precision, "float64"):
+    if inputs.is_exact_for(model):
         return inputs.nearest(rows)
     if inputs.precision:
         down, up = round_down(rows, inputs.precision), -round_down(-rows, inputs.precision)
@@ -55,15 +57,9 @@ def rows_of_type(model: Model, rows: Floats, inputs: InputType) -> Floats:
 
 
 def _is_above_closest_threshold(model: Model, rows: Floats) -> np.ndarray:
-    thresholds: dict[int, list[float]] = {}
-    for tree in model.trees:
-        for node in np.flatnonzero(~tree.is_leaf).tolist():
-            for test in tests_in(tree.condition(node)):
-                if isinstance(test, Cut):
-                    thresholds.setdefault(test.feature, []).append(test.threshold)
     is_above = np.zeros(rows.shape, np.bool_)
-    for feature, cuts in thresholds.items():
-        edges = np.unique(widen(cuts, model.precision))
+    for feature, cuts in thresholds_by_feature(model).items():
+        edges = widen(cuts, model.precision)
         with np.errstate(invalid="ignore"):
             closest = np.searchsorted(edges[:-1] / 2 + edges[1:] / 2, rows[:, feature])
         is_above[:, feature] = rows[:, feature] > edges[closest]

@@ -70,7 +70,7 @@ def make_tables(plan: Plan, prefix: str) -> Tables:
         bits = flash.raw_bytes(f"{name}_trees", content, lines)
         root = flash.integers(f"{name}_roots", stream.roots, "tree", index_type)
         walks[name] = Walk(name, stream, bits, root, is_listed, window_bits, prefix, index_type)
-    lookups = _question_lookups(plan, flash, index_type)
+    lookups = _test_lookups(plan, flash, index_type)
     if isinstance(plan.scoring.leaves, Distinct):
         lookups |= _leaf_lookups(plan, plan.scoring.leaves, flash, index_type)
     lookups["base"] = flash.doubles("base", plan.model.base, "score")
@@ -82,7 +82,7 @@ def make_tables(plan: Plan, prefix: str) -> Tables:
 def _index_ranges(plan: Plan) -> Iterator[int]:
     """Upper limits on all that the header counts."""
     yield from (len(plan.model.features), len(plan.model.trees), plan.model.n_outputs)
-    yield len(plan.questions.operand_numbers)
+    yield len(plan.tests.operand_numbers)
     yield sum(len(span) for span in _set_spans(plan)[1])
     for stream in plan.streams.values():
         yield from (stream.positions[-1], 1 << stream.value_bits)
@@ -95,32 +95,32 @@ def _widest_field(plan: Plan) -> int:
         (each.value_bits, each.length_widths.long, each.address_bits)
         for each in plan.streams.values()
     ]
-    return max(plan.questions.operand_bits, *map(max, fields))
+    return max(plan.tests.operand_bits, *map(max, fields))
 
 
 def _set_spans(plan: Plan) -> tuple[list[float], list[range]]:
     """The codes that are in some set, ascending, and the part of them that each set spans."""
-    codes = sorted({code for members in plan.questions.sets for code in members})
+    codes = sorted({code for members in plan.tests.sets for code in members})
     place = {code: number for number, code in enumerate(codes)}
-    return codes, [range(place[each[0]], place[each[-1]] + 1) for each in plan.questions.sets]
+    return codes, [range(place[each[0]], place[each[-1]] + 1) for each in plan.tests.sets]
 
 
-def _question_lookups(plan: Plan, flash: Flash, index_type: str) -> dict[str, Lookup]:
+def _test_lookups(plan: Plan, flash: Flash, index_type: str) -> dict[str, Lookup]:
     def inputs(name: str, values: list[float], index: str) -> Lookup:
         if plan.inputs.precision:
             return flash.floats(name, values, index, plan.inputs.precision)
         return flash.stored_integers(name, values, index, plan.inputs.c_type)
 
     lookups = {}
-    if plan.questions.thresholds:
-        lookups["threshold"] = inputs("thresholds", plan.questions.thresholds, "operand")
-    if plan.questions.sets:
+    if plan.tests.thresholds:
+        lookups["threshold"] = inputs("thresholds", plan.tests.thresholds, "operand")
+    if plan.tests.sets:
         codes, spans = _set_spans(plan)
         check_limit(sum(map(len, spans)), _MAX_SET_BITS, "the bits of a C header's category sets")
         every_code = np.array(codes)
         members = [
             np.isin(every_code[span.start : span.stop], each)
-            for each, span in zip(plan.questions.sets, spans, strict=True)
+            for each, span in zip(plan.tests.sets, spans, strict=True)
         ]
         packed = np.packbits(np.concatenate(members), bitorder="little")
         bits = flash.raw_bytes("set_members", packed.tobytes())

@@ -6,6 +6,7 @@ import numpy as np
 import onnx
 
 from treegen.errors import TreegenError
+from treegen.exporters.input_types import find_input_type
 from treegen.exporters.onnx import sums
 from treegen.exporters.onnx.bounds import float32_bounds
 from treegen.exporters.onnx.builder import ML_DOMAIN, GraphBuilder
@@ -44,8 +45,9 @@ def render(
         onnx_leaves=onnx_leaves,
     )
     check_limit(proto.ByteSize(), MAX_ONNX_BYTES, "the size of the graph in bytes")
-    notes = (float32_bounds(model).sentence,) if scores == "float32" else ()
-    return Rendered(proto.SerializeToString(deterministic=True), notes)
+    notes = [float32_bounds(model).sentence] if scores == "float32" else []
+    notes += find_input_type(model, input_type).notes_on(model)
+    return Rendered(proto.SerializeToString(deterministic=True), tuple(notes))
 
 
 def build_model(

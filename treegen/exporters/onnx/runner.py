@@ -53,7 +53,11 @@ def run(model: Model, path: Path, rows: Floats) -> list[Outcome]:
             error_bound=bounds.raw_error_bound,
         )
         outcomes.append(inner)
-    return outcomes
+    given = (
+        feeds.get(each.name, feeds.get("X")) for each in model.features if each.kind == "number"
+    )
+    is_narrow = any(feed is not None and feed.dtype == np.float32 for feed in given)
+    return [replace(each, input_type="float32" if is_narrow else None) for each in outcomes]
 
 
 def feeds_for(model: Model, proto: onnx.ModelProto, rows: Floats) -> tuple[Tensors, Floats]:

@@ -19,5 +19,5 @@ def run(model: Model, path: Path, rows: Floats, *, python: str = sys.executable)
             [python, "-I", "-S", driver],
             model,
             rows,
-            rows_of=lambda call: rows if call == "predict(mapping)" else rows[::step],
+            rows_of=lambda call: rows[::step] if call.endswith(("(numbers)", "(text)")) else rows,
         )
