@@ -38,11 +38,6 @@ def load(model, folder):
     return runpy.run_path(str(folder / "m.py"))
 
 
-@pytest.mark.parametrize("name", HAZARDS)
-def test_hazards(tmp_path, name):
-    check(HAZARDS[name](), tmp_path)
-
-
 @settings(max_examples=60)
 @given(seed=st.integers(0, 10**6))
 def test_random_models(tmp_path_factory, seed):

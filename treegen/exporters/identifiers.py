@@ -28,14 +28,39 @@ def make_identifiers(
     return [chosen[index] for index in range(len(names))]
 
 
+def snake_case(name: str) -> str:
+    return "_".join(_words(name)).lower()
+
+
+def upper_case(name: str) -> str:
+    return snake_case(name).upper()
+
+
+def pascal_case(name: str) -> str:
+    return "".join(word[0].upper() + word[1:] for word in _words(name))
+
+
+def camel_case(name: str) -> str:
+    first, *others = _words(name) or [""]
+    return first.lower() + pascal_case(" ".join(others))
+
+
+def _words(name: str) -> list[str]:
+    return re.sub("(?<=[a-z])(?=[A-Z])", "_", _ascii(name)).replace("_", " ").split()
+
+
 _SIGNS = {"<=": "le", ">=": "ge", "<": "lt", ">": "gt"}
 
 
-def _stem(name: str, if_empty: str, prefix: str) -> str:
+def _ascii(name: str) -> str:
     name = re.sub("[<>]=?", lambda sign: f"_{_SIGNS[sign[0]]}_", name)
     letters = unicodedata.normalize("NFKD", name)
     plain = "".join(char for char in letters if not unicodedata.combining(char))
-    stem = re.sub("[^0-9A-Za-z]+", "_", plain).strip("_")
+    return re.sub("[^0-9A-Za-z]+", "_", plain).strip("_")
+
+
+def _stem(name: str, if_empty: str, prefix: str) -> str:
+    stem = _ascii(name)
     if not stem:
         return if_empty
     return stem if stem.isidentifier() else f"{prefix}_{stem}"

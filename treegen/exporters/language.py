@@ -52,6 +52,7 @@ class Blocks:
     call: str = "{}(x)"
     function_name: Callable[[str], str] = str  # from a name such as `tree_3_from_40`
     indent: str = "    "
+    wraps_sets: bool = True  # over several lines, if they are long
     limits: FunctionLimits = field(default_factory=FunctionLimits)
 
 
@@ -61,11 +62,10 @@ class Arithmetic:
 
     `operations` spells those of `ir.expressions.OPERATIONS`, with operands `{0}` and `{1}`. Each
     must bind as tightly as a call. One that is left out is printed as its expansion, and refused
-    if it has none. Three need care:
+    if it has none. Two need care:
 
     - "divide" is NaN where the divisor is 0. A plain `/` is used where it cannot be.
     - "min" and "max" are NaN if an operand is.
-    - "multiply" needs a spelling only to keep a compiler from fusing it with an addition.
 
     "interpolate" takes the operand, then the points' xs and ys as two `array`s.
     """
@@ -74,6 +74,8 @@ class Arithmetic:
     variadic: frozenset[str] = frozenset()  # `{0}` of these may be a list, as in max(a, b, c)
     number: Callable[[float], str] = float_literal
     array: str = "[{}]"
+    unfused: str | None = None  # a product or a quotient, kept from fusing with an addition
+    variable: str | None = None  # a constant, where a compiler would fold two at higher precision
     raw_score: str = "raw[{}]"
     reserved: frozenset[str] = frozenset()  # words, and names in scope, that a step may not take
     # In a float32 model: a column as an exact float64, and a float64 as a column.

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from treegen.errors import TreegenError
-from treegen.exporters.identifiers import make_identifiers
+from treegen.exporters.identifiers import make_identifiers, snake_case
 from treegen.exporters.language import Language
 from treegen.ir import Condition, Label, Model, Table, Tree
 from treegen.ir.conditions import Connective
@@ -70,6 +70,7 @@ class _Term(NamedTuple):
     binding: int = _CALL
     least: float = -math.inf  # no value is below it
     call: tuple[str, str] | None = None  # a variadic operation and its operands
+    is_constant: bool = False
 
     def within(self, binding: int) -> str:
         return self.text if self.binding >= binding else f"({self.text})"
@@ -82,14 +83,21 @@ class Printer:
         model: Model,
         columns: Sequence[str],
         category: Callable[[int, int], str],
+        array: Callable[[Sequence[float]], str] | None = None,
     ) -> None:
         """`columns` has the code for each column's value as it is compared, and
-        `category(column, position)` for the value that it has for that category.
+        `category(column, position)` for the value that it has for that category. `array` names
+        a list of numbers that is defined elsewhere; without it the list is printed in place.
         """
         self.model = model
-        # The spellings printed so far: operations, "look_up", "is_one_of" and "is_none_of".
+        # The spellings printed so far: operations, and fields of the language such as "look_up".
         self.used: set[str] = set()
         self._language, self._columns, self._category = language, columns, category
+        self._array = array or self._array_literal
+
+    def _array_literal(self, values: Sequence[float]) -> str:
+        forms = self._language.arithmetic
+        return forms.array.format(", ".join(map(forms.number, values)))
 
     def condition(self, condition: Condition) -> str:
         return self._condition(condition).replace(_BREAK, " ")
@@ -110,6 +118,8 @@ class Printer:
             return (form if kind == "number" else of_category or form).format(x=x)
         if isinstance(comparison, NumberComparison):
             t = forms.threshold(float(comparison.number), self.model.precision)
+            if comparison.operator == "!=":
+                self.used.add("unequal")
             special = {"==": forms.equal, "!=": forms.unequal}.get(comparison.operator)
             return special.format(x=x, t=t) if special else f"{x} {comparison.operator} {t}"
         members = [self._category(comparison.feature, member) for member in comparison.members]
@@ -123,35 +133,39 @@ class Printer:
             form = (kind == "boolean" and forms.is_boolean) or forms.is_category
         else:
             return forms.false
-        return form.format(x=x, members=f",{_BREAK}".join(members))
+        space = _BREAK if self._language.blocks.wraps_sets else " "
+        return form.format(x=x, members=f",{space}".join(members))
 
     def function_name(self, tree_number: int, first_node: int = 0) -> str:
         name = subroutine_name(self.model, tree_number, first_node)
         return self._language.blocks.function_name(name)
 
     def functions(
-        self, tree_number: int, leaves: Sequence[str], *, names_class: bool = False
+        self,
+        tree_number: int,
+        leaves: Sequence[str],
+        *,
+        names_class: bool = False,
+        comments: Sequence[str] | None = None,
     ) -> list[Function]:
         """A tree as if/else: its own function, then subroutines, which call only later ones.
 
         `leaves` has what each leaf returns. Its comment names the class, unless that does.
+        `comments` has one for each node, in place of those.
         """
         blocks, tree = self._language.blocks, self.model.trees[tree_number]
-        if has_class_leaves(self.model) and not names_class:
-            comments = answers_with_evidence(self.model, tree)
-        else:
-            comments = leaf_evidence(tree)
-        returns = (
-            blocks.return_.format(leaf) + self.comment(comment)
-            for leaf, comment in zip(leaves, comments, strict=True)
-        )
+        if comments is None:
+            has_answers = has_class_leaves(self.model) and not names_class
+            notes = answers_with_evidence(self.model, tree) if has_answers else leaf_evidence(tree)
+            comments = by_node(tree, notes)
+        returns = map(blocks.return_.format, leaves)
         texts = [
             next(returns) if is_leaf else self._condition(tree.condition(node))
             for node, is_leaf in enumerate(tree.is_leaf.tolist())
         ]
         functions = []
         for node, statements in subroutines_of(tree, blocks.limits).items():
-            lines = self._lines(tree_number, statements, texts)
+            lines = self._lines(tree_number, statements, texts, comments)
             body = "\n".join(_wrapped(text, depth + 1, blocks.indent) for depth, text in lines)
             functions.append(Function(self.function_name(tree_number, node), body, tree))
         return functions
@@ -162,7 +176,7 @@ class Printer:
         return blocks.comment.format(blocks.comment_text(text)) if text else ""
 
     def _lines(
-        self, tree_number: int, statements: list[Statement], texts: list[str]
+        self, tree_number: int, statements: list[Statement], texts: list[str], notes: Sequence[str]
     ) -> Iterator[tuple[int, str]]:
         blocks = self._language.blocks
         n_open, follows_else = 0, False
@@ -177,12 +191,13 @@ class Printer:
             yield from ends(depth + (keyword in ("elif", "else")))
             n_open = depth + (keyword in ("if", "elif", "else"))
             if keyword == "return":
-                yield depth, texts[node]
+                yield depth, texts[node] + self.comment(notes[node])
             elif keyword == "call":
                 call = blocks.call.format(self.function_name(tree_number, node))
                 yield depth, blocks.return_.format(call)
             elif keyword != "else":
-                yield depth, (blocks.if_ if keyword == "if" else blocks.elif_).format(texts[node])
+                form = blocks.if_ if keyword == "if" else blocks.elif_
+                yield depth, form.format(texts[node]) + self.comment(notes[node])
             elif blocks.else_:
                 yield depth, blocks.else_
         yield from ends(0)
@@ -241,7 +256,7 @@ class Printer:
         forms, n_scores = self._language.arithmetic, self.model.n_scores
         formula = formula_of(self.model)
         results = formula.ranks if of_ranks else formula.values
-        wanted = (name for name, _ in formula.steps)
+        wanted = (snake_case(name) for name, _ in formula.steps)
         names = make_identifiers(wanted, fallback="step", reserved=forms.reserved)
         known = [*map(forms.raw_score.format, range(n_scores)), *names]
         steps = [
@@ -260,10 +275,10 @@ class Printer:
                 return _Term(known[step.index])
             if isinstance(step, Number):
                 text = forms.number(step.value)
-                return _Term(text, _SIGNED if text[0] == "-" else _CALL, step.value)
+                binding = _SIGNED if text[0] == "-" else _CALL
+                return _Term(text, binding, step.value, is_constant=True)
             if isinstance(step, Interpolate):
-                lists = (", ".join(map(forms.number, each)) for each in (step.xs, step.ys))
-                operands = [*operands, *(_Term(forms.array.format(each)) for each in lists)]
+                operands = [*operands, *(_Term(self._array(each)) for each in (step.xs, step.ys))]
             return self._applied(str(operation_of(step)), operands)
 
         spelled = {"add", "subtract", "multiply", "negate", *forms.operations}
@@ -281,10 +296,22 @@ class Printer:
             least = 0 if operation in ("exp", "abs") else -math.inf
             return _Term(forms.operations[operation].format(*texts), _CALL, least, call)
         if operation == "negate":
-            return _Term("-" + first.within(_CALL), _SIGNED)
+            return _Term("-" + first.within(_CALL), _SIGNED, is_constant=first.is_constant)
         sign, binding = _INFIX[operation]
         least = first.least + last.least if operation == "add" else -math.inf
-        return _Term(f"{first.within(binding)} {sign} {last.within(binding + 1)}", binding, least)
+        if forms.variable and first.is_constant and last.is_constant:
+            self.used.add("variable")
+            first = _Term(forms.variable.format(first.text))
+        text = f"{first.within(binding)} {sign} {last.within(binding + 1)}"
+        if forms.unfused and binding == _PRODUCT:
+            return _Term(forms.unfused.format(text))
+        return _Term(text, binding, least)
+
+
+def by_node(tree: Tree, by_leaf: Sequence[str]) -> list[str]:
+    """Each leaf's text at its node, and nothing at the splits."""
+    texts = iter(by_leaf)
+    return [next(texts) if is_leaf else "" for is_leaf in tree.is_leaf.tolist()]
 
 
 def category_literals(model: Model, literal: Callable[[Label], str]) -> Callable[[int, int], str]:
@@ -299,19 +326,19 @@ def category_codes(model: Model, number: Callable[[float], str]) -> Callable[[in
 
 def listed(items: Sequence[str], brackets: str = "[]", depth: int = 0, indent: str = "    ") -> str:
     """A list on one line, or if it is long, on as many as it needs, each ending in a comma."""
-    opening, closing = brackets
+    opening, closing = brackets[0], brackets[1]
     if sum(len(item) + 2 for item in items) <= LINE_WIDTH * 2 // 3:
         return opening + ", ".join(items) + closing
     margin = indent * (depth + 1)
-    lines = _filled([f"{item}," for item in items], margin, margin)
+    lines = filled([f"{item}," for item in items], margin, margin)
     return f"{opening}\n{lines}\n{indent * depth}{closing}"
 
 
 def _wrapped(text: str, depth: int, indent: str) -> str:
-    return _filled(text.split(_BREAK), indent * depth, indent * (depth + 2))
+    return filled(text.split(_BREAK), indent * depth, indent * (depth + 2))
 
 
-def _filled(words: Sequence[str], first_margin: str, margin: str) -> str:
+def filled(words: Sequence[str], first_margin: str, margin: str) -> str:
     lines = [first_margin + words[0]]
     for word in words[1:]:
         if len(lines[-1]) + 1 + len(word) > LINE_WIDTH:

@@ -1,7 +1,7 @@
 """All that there is to say about a target. Each target's folder declares one in its `__init__`."""
 
 import pkgutil
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,6 +11,7 @@ from treegen.ir import Model
 from treegen.ir.floats import Floats
 
 Runner = Callable[[Model, Path, Floats], list[Outcome]]
+Case = tuple[Model, Path, Floats]
 
 
 class Rendered(NamedTuple):
@@ -48,6 +49,8 @@ class Target:
     notes_on_rows: Callable[..., list[str]] | None = None
     # A pattern that tells treegen's files from other people's, which are not replaced.
     signature: bytes = rb"\A(?:.*\n){0,2}.*(?:Generated|Code generated) by treegen"
+    # `run` for several files of different names, where that saves compilations or processes.
+    run_all: Callable[[Sequence[Case]], list[list[Outcome]]] | None = None
 
 
 def deferred(name: str) -> Callable[..., Any]:

@@ -17,6 +17,7 @@ TARGETS = (
         _RUN,
         (NAME, _STYLE),
         forms={f"C++ {style}": {"style": style} for style in STYLES},
+        run_all=deferred("cpp.runner:run_all"),
     ),
     Target(".cpp", deferred("cpp.header:render_with_main"), _RUN, (NAME, _STYLE)),
 )
