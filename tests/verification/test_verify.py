@@ -9,6 +9,7 @@ import treegen
 from support.commands import run
 from support.hazards import HAZARDS
 from support.needs import tool
+from treegen.exporters import registry
 from treegen.exporters.python import runner as run_python
 from treegen.ir import Cut, Feature, Leaves, Link, Member, Model, Tree
 from treegen.ir.floats import next_above, round_nearest
@@ -58,7 +59,9 @@ def test_every_target_is_tried_when_no_file_is_named():
     tool("g++")
     report = treegen.verify(HAZARDS["weather"]())
     assert report, report
-    assert len(report.checks) == len(TARGETS)
+    forms = [form for target in registry.TARGETS.values() for form in target.forms]
+    assert len(report.checks) >= len(TARGETS)
+    assert [form for form in forms if form not in str(report)] == []
 
 
 def test_a_missing_compiler_is_never_a_pass(tmp_path, monkeypatch):

@@ -25,7 +25,8 @@ def command(
     """Run exported files and compare them with the model.
 
     The rows reach every leaf and sit on and beside every threshold. Without FILES, fresh exports
-    of every target are tried. The exit status is 0 only if every file ran and agreed.
+    are tried of every target whose tools are installed. The exit status is 0 only if every file
+    ran and agreed.
     """
     loaded = treegen.load(model)
     report = treegen.verify(

@@ -39,6 +39,7 @@ def verify(
 ) -> Report:
     """Run the exported files, or fresh ones of every target, and compare them with the model.
 
+    With no files, a target whose compiler or runtime is missing is named and left out.
     The rows come from the model itself, at most `max_rows` of them; `data` (a path, frame or
     array) adds the caller's. The report is true only if every file ran and agreed.
     """
@@ -63,7 +64,9 @@ def verify(
             except TreegenError as refusal:
                 refusals.append(Check(form, "not checked", remark=str(refusal)))
     report = trial.report_on_contents(contents)
-    return Report((*report.checks, *refusals), report.leaves, report.remarks)
+    ran = [check for check in report.checks if check.status != "not checked"]
+    left_out = [f"Left out {c.target}: {c.remark}." for c in report.checks if c not in ran]
+    return Report((*ran, *refusals), report.leaves, (*report.remarks, *left_out))
 
 
 class Trial:
