@@ -12,6 +12,7 @@ _FOLDERS = (
     "cpp",
     "c99",
     "python",
+    "javascript",
     "onnx",
     "picture",
 )
