@@ -11,7 +11,7 @@ from treegen.errors import TreegenError
 from treegen.importers.imported import Imported
 from treegen.ir import Feature, Label, Model, evaluate
 from treegen.ir.floats import Bools, Floats, Ints
-from treegen.ir.output import link_of
+from treegen.runtime import agreement
 from treegen.search.edge_rows import edge_rows
 
 if TYPE_CHECKING:
@@ -55,7 +55,7 @@ def check_against(source: Any, imported: Imported, ask: Ask) -> None:
         _require(ours == theirs, "leaves", ours, theirs, answers.rows)
     raw = _check_raw_scores(model, reached, answers)
     # From here on the library's own raw scores, so that its rounding of their sum does not count.
-    tolerance = 1e-5 if answers.raw.dtype == np.float32 else 1e-12
+    tolerance = 1e-5 if answers.raw.dtype == np.float32 else agreement.TOLERANCE
     if answers.outputs is not None:
         _check_outputs(model, raw, answers.outputs, answers.rows, tolerance)
     if answers.labels is not None:
@@ -107,14 +107,8 @@ def _names(feature: Feature, codes: Floats) -> list[Label | None]:
 def _check_raw_scores(model: Model, reached: Ints, answers: Answers) -> Floats:
     ours = evaluate.raw_scores(model, reached)
     theirs = _shaped_like(ours, answers.raw, "raw scores").astype(np.float64)
-    # Each addition rounds by at most one unit in the last place of the largest partial sum.
-    magnitude = np.tile(1 + np.abs(model.base), (len(ours), 1))
-    additions = np.full(model.n_scores, 8)
-    for number, tree in enumerate(model.trees):
-        magnitude[:, tree.score_columns] += np.abs(tree.leaves.scores[reached[:, number]])
-        additions[tree.score_columns] += 1
-    allowed = np.finfo(answers.raw.dtype).eps * additions * magnitude / model.divisors
-    _require(np.abs(ours - theirs) <= allowed, "raw scores", ours, theirs, answers.rows)
+    allowed = agreement.summing_error(model, reached, answers.raw.dtype)
+    _require(agreement.is_within(allowed, ours, theirs), "raw scores", ours, theirs, answers.rows)
     return theirs
 
 
@@ -126,7 +120,8 @@ def _check_outputs(
         ours = ours[:, 1:]  # a booster gives only the second class's probability
     theirs = _shaped_like(ours, outputs, "outputs")
     with np.errstate(over="ignore"):
-        near = np.isclose(ours.astype(theirs.dtype), theirs, rtol=tolerance, atol=tolerance)
+        narrowed = ours.astype(theirs.dtype)
+    near = agreement.is_within(agreement.rounding_error(ours, tolerance), narrowed, theirs)
     _require(near, "outputs", ours, theirs, rows)
 
 
@@ -136,15 +131,8 @@ def _check_labels(
     ours = evaluate.predictions(model, raw)[:, None]
     theirs = _shaped_like(ours, labels, "labels")
     # A library that goes by its probabilities sees a tie where the link rounds a lead away.
-    scores = model.output.ranks_of(raw)
-    behind = scores.max(axis=1, keepdims=True) - scores
-    close_call = ((behind > np.finfo(np.float64).tiny) & (behind <= tolerance)).any(axis=1)
-    link = link_of(model.output)
-    if link.name == "sigmoid" and link.cutoff is None:
-        top_two = np.sort(evaluate.outputs(model, raw), axis=1)[:, -2:]
-        close_call |= np.ptp(top_two, axis=1) <= tolerance
-    same = ours.astype(object) == theirs.astype(object)
-    _require(same | close_call[:, None], "labels", ours, theirs, rows)
+    possible = agreement.possible_classes(model, raw, tolerance=tolerance)
+    _require(agreement.is_possible(model, possible, theirs)[:, None], "labels", ours, theirs, rows)
 
 
 def _shaped_like(ours: NDArray[Any], theirs: NDArray[Any], what: str) -> NDArray[Any]:

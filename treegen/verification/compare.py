@@ -8,9 +8,8 @@ from numpy.typing import NDArray
 from treegen.exporters.running import Outcome
 from treegen.ir import Link, Model, evaluate
 from treegen.ir.floats import Bools, Floats, Ints
+from treegen.runtime.agreement import is_within, possible_classes, rounding_error, tie_band
 from treegen.toolchain import DidNotRun
-
-LINK_TOLERANCE = 1e-12  # `exp` differs between C libraries in its last digit
 
 
 class Mismatch(NamedTuple):
@@ -26,7 +25,7 @@ def mismatches(model: Model, outcome: Outcome, leaves: Ints | None = None) -> li
     raw = evaluate.raw_scores(model, leaves)
     outputs = evaluate.outputs(model, raw)
     is_exact = isinstance(model.output, Link) and model.output.name == "identity"
-    rounding = 0.0 if is_exact else LINK_TOLERANCE * np.maximum(1, np.abs(outputs))
+    rounding = 0.0 if is_exact else rounding_error(outputs)
     numbers: list[tuple[str, NDArray[Any], NDArray[Any] | None, Any]] = [
         ("leaves", leaves, outcome.leaves, 0),
         ("raw scores", raw, outcome.raw, outcome.error_bound),
@@ -47,9 +46,7 @@ def mismatches(model: Model, outcome: Outcome, leaves: Ints | None = None) -> li
 def _further_than(allowed: Any, what: str, expected: NDArray[Any], found: NDArray[Any]) -> Bools:
     if found.shape != expected.shape:
         raise DidNotRun(f"its {what} have the shape {found.shape}, not {expected.shape}")
-    with np.errstate(invalid="ignore", over="ignore"):
-        near = np.isfinite(expected) & (np.abs(found - expected) <= allowed)
-    return np.asarray(~((found == expected) | near).all(axis=1))
+    return np.asarray(~is_within(allowed, expected, found).all(axis=1))
 
 
 def _labels(model: Model, outcome: Outcome, raw: Floats) -> Mismatch:
@@ -59,11 +56,7 @@ def _labels(model: Model, outcome: Outcome, raw: Floats) -> Mismatch:
     # With its type, because True == 1.
     position_of = {(type(label), label): n for n, label in enumerate(model.classes)}
     positions = np.array([position_of.get((type(label), label), -1) for label in found], np.intp)
-    expected = evaluate.class_positions(model, raw)
-    wrong = positions != expected
-    if outcome.error_bound:
-        # A lossy file may pick any class that its bound leaves in the running.
-        scores = model.output.ranks_of(raw)
-        behind = scores.max(axis=1) - scores[np.arange(len(raw)), positions]
-        wrong &= (positions < 0) | (behind > 2 * outcome.error_bound)
-    return Mismatch("label", wrong, np.array(model.classes, object)[expected], found)
+    possible = possible_classes(model, raw, outcome.error_bound, tie_band(model))
+    wrong = (positions < 0) | ~possible[np.arange(len(raw)), positions]
+    expected = np.array(model.classes, object)[evaluate.class_positions(model, raw)]
+    return Mismatch("label", wrong, expected, found)

@@ -12,9 +12,10 @@ from treegen.importers.onnx.graph import Graph
 from treegen.importers.self_check import rows_to_check
 from treegen.ir import Model, evaluate
 from treegen.ir.floats import Floats
-from treegen.ir.output import link_of
+from treegen.runtime import agreement
 
 _FATAL_ONLY = 4
+_LINK_TOLERANCE = 2e-6  # the runtime approximates its sigmoid and softmax in float32
 
 
 def run_graph(proto: onnx.ModelProto, feeds: dict[str, NDArray[Any]]) -> list[Any]:
@@ -35,33 +36,20 @@ def check_against_runtime(model: Model, proto: onnx.ModelProto, graph: Graph) ->
     found = run_graph(_for_any_batch(proto, graph), feeds)[: 1 if model.classes is None else 2]
     reached = evaluate.leaves(model, rows)
     raw = evaluate.raw_scores(model, reached)
-    size = np.abs(model.base).max() + sum(
-        np.abs(tree.leaves.scores[reached[:, n]]).max(axis=1) for n, tree in enumerate(model.trees)
-    )
-    slack = (2.0**-23 * (len(model.trees) + 8) * size / model.divisors[0])[:, None]
+    slack = agreement.summing_error(model, reached, np.float32)
     outputs = evaluate.outputs(model, raw)
     theirs = found[-1]
     if isinstance(theirs, list):  # from ZipMap
         theirs = np.array([[row[label] for label in model.classes or ()] for row in theirs])
-    link = link_of(model.output)
-    steepness = 1 if link.name == "identity" else 2 * np.maximum(1, np.abs(outputs))
-    with np.errstate(invalid="ignore", over="ignore"):
-        agree = (
-            np.size(theirs) == outputs.size
-            and (
-                (
-                    np.abs(theirs.reshape(outputs.shape) - outputs)
-                    <= steepness * (link.scale * slack + 1e-6)
-                )
-                | (np.abs(outputs) > np.finfo(np.float32).max)
-                | (link.name == "step") & (np.abs(raw) <= slack).any(axis=1, keepdims=True)
-            ).all()
-        )
+    allowed = agreement.output_error(model, raw, slack)
+    allowed = allowed + agreement.rounding_error(outputs, _LINK_TOLERANCE)
+    agree = np.size(theirs) == outputs.size and np.all(
+        agreement.is_within(allowed, outputs, theirs.reshape(outputs.shape))
+        | (np.abs(outputs) > np.finfo(np.float32).max)
+    )
     if agree and model.classes is not None:
-        scores = model.output.ranks_of(raw)
-        in_the_running = scores >= scores.max(axis=1, keepdims=True) - 2 * slack
-        picked = np.reshape(found[0], (-1, 1)).astype(object) == np.array(model.classes, object)
-        agree = (picked & in_the_running).any(axis=1).all()
+        possible = agreement.possible_classes(model, raw, slack)
+        agree = agreement.is_possible(model, possible, found[0]).all()
     if not agree:
         raise TreegenError(
             f"onnxruntime {onnxruntime.__version__} does not give the answers that the graph's "
