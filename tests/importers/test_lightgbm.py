@@ -13,7 +13,8 @@ from importers.oracle import (
     outputs_of,
     with_unseen,
 )
-from treegen import TreegenError, TreegenWarning, convert, load
+from support.commands import run
+from treegen import TreegenError, convert, load
 
 X, VALUE = numbers()
 POSITIVE, BINARY, THREE = np.exp(VALUE / 4), classes_of(VALUE, 2), classes_of(VALUE, 3)
@@ -160,8 +161,9 @@ def test_an_ordered_category_keeps_its_names(zero_as_missing):
     frame, value = mixed_frame()
     frame = frame.assign(colour=frame.colour.cat.as_ordered(), flag=value > 0)
     booster = train(value, frame, zero_as_missing=zero_as_missing)
-    with pytest.warns(TreegenWarning, match="they are 'colour', 'zone'"):
-        model = convert(booster)
+    with pytest.raises(TreegenError, match="fits both 'zone' and 'flag'"):
+        convert(booster)
+    model = convert(booster, data=frame)
     assert_same_answers(model, booster, with_unseen(frame))
 
 
@@ -169,18 +171,25 @@ def test_named_categories_beside_declared_integer_ones():
     frame, value = mixed_frame()
     frame = frame.assign(zone=frame.zone.astype(int))
     booster = train(value, frame, categorical=["colour", "zone"])
-    with pytest.warns(TreegenWarning, match="they are 'colour'$"):
-        assert_same_answers(convert(booster), booster, frame)
+    assert_same_answers(convert(booster), booster, frame)
 
 
-def test_names_that_fit_two_columns_are_refused_and_the_remedy_works():
+def assert_refused_until_data_settles_it(booster, frame, tmp_path):
+    booster.save_model(path := tmp_path / "model.txt")
+    frame.to_csv(table := tmp_path / "rows.csv", index=False)
+    for attempt in lambda: convert(booster), lambda: load(path):
+        with pytest.raises(TreegenError, match=r"fits both .* with data= or --data"):
+            attempt()
+    for model in convert(booster, data=frame), load(path, data=frame), load(path, data=table):
+        assert_close(model.predict(frame), booster.predict(frame))
+    printed = run("predict", path, table).output.split()[1:]
+    assert_close(np.array(printed, float), booster.predict(frame))
+
+
+def test_an_ordered_category_beside_a_flag_needs_data(tmp_path):
     answer = pd.Categorical(np.where(VALUE > 0, "yes", "no"), ordered=True)
     frame = pd.DataFrame({"flag": BINARY, "answer": answer})
-    booster = train(VALUE, frame)
-    with pytest.raises(TreegenError, match="which columns its category names belong to"):
-        convert(booster)
-    booster.pandas_categorical = None
-    assert_close(convert(booster).predict(np.c_[BINARY, answer.codes]), booster.predict(frame))
+    assert_refused_until_data_settles_it(train(VALUE, frame), frame, tmp_path)
 
 
 def beside_integers(categories, n_integers):
@@ -190,26 +199,84 @@ def beside_integers(categories, n_integers):
     return frame, codes % 2 + 2.0 * (integers % 2)
 
 
-@pytest.mark.parametrize("categories", [[10, 20, 30, 40], list("abcd")], ids=str)
-def test_a_category_column_left_out_of_categorical_feature_is_refused(categories):
-    frame, value = beside_integers(categories, 3)
+@pytest.mark.parametrize(
+    ("categories", "n_used", "n_integers", "declared"),
+    [
+        ([10, 20, 30, 40], 4, 3, "slot"),
+        (list("abcd"), 4, 3, "slot"),
+        ([10, 20, 30, 40], 4, 4, "slot"),
+        ([10, 20, 30, 40], 4, 4, "kind"),
+        ([10, 20, 30], 2, 3, "slot"),
+        ([10, 20, 30], 3, 2, "kind"),
+        ([1, 2, 3], 2, 3, "slot"),
+    ],
+    ids=str,
+)
+def test_a_list_that_fits_two_columns_needs_data(
+    categories, n_used, n_integers, declared, tmp_path
+):
+    frame, value = beside_integers(categories[:n_used], n_integers)
+    frame = frame.assign(kind=frame.kind.cat.set_categories(categories))
+    booster = train(value, frame, categorical=[declared])
+    assert_refused_until_data_settles_it(booster, frame, tmp_path)
+
+
+def test_rows_that_fit_both_ways_settle_nothing():
+    frame, value = beside_integers([1, 2, 3], 3)
+    booster = train(value, frame)
+    for rows in {"kind": [1, 2], "slot": [1, 2]}, {"kind": [9, 9], "slot": [1, 2]}:
+        with pytest.raises(TreegenError, match="the data does not tell"):
+            convert(booster, data=pd.DataFrame(rows))
+
+
+def test_words_in_the_wrong_column_give_an_error_and_data_moves_them():
+    frame, value = beside_integers(["a", "b"], 2)
     booster = train(value, frame, categorical=["slot"])
-    with pytest.raises(TreegenError, match="fits 'kind' better than 'slot'"):
-        convert(booster)
-    expected, booster.pandas_categorical = booster.predict(frame), None
-    assert_close(convert(booster).predict(frame.assign(kind=frame.kind.cat.codes)), expected)
+    with pytest.raises(TreegenError, match="'kind'"):
+        convert(booster).predict(frame)
+    model = convert(booster, data=frame.astype({"kind": str}))
+    assert_close(model.predict(frame), booster.predict(frame))
 
 
-@pytest.mark.parametrize(("declared", "other"), [("kind", "slot"), ("slot", "kind")])
-def test_numbers_as_names_that_fit_two_columns_alike_are_warned_of(declared, other):
-    frame, value = beside_integers([10, 20, 30, 40], 4)
-    with pytest.warns(TreegenWarning, match=f"they are '{declared}'. If '{other}' was a category"):
-        convert(train(value, frame, categorical=[declared]))
+def test_a_file_cut_before_its_category_names_is_refused(tmp_path):
+    frame, value = mixed_frame()
+    text, path = train(value, frame).model_to_string(), tmp_path / "model.txt"
+    for last in "end of trees", "feature_importances:", "end of parameters":
+        path.write_text(text[: text.index(last) + len(last) + 1])
+        for data in None, frame:
+            with pytest.raises(TreegenError, match="cut short"):
+                load(path, data=data)
+
+
+def test_the_remedies_for_a_file_that_never_had_category_names(tmp_path):
+    frame, value = beside_integers([0, 1, 2], 2)
+    booster = train(value, frame := frame.astype(int), categorical=["kind"])
+    text, path = booster.model_to_string().split("pandas_categorical")[0], tmp_path / "model.txt"
+    path.write_text(text)
+    with pytest.raises(TreegenError, match="add the line pandas_categorical:null, or give"):
+        load(path)
+    assert_close(load(path, data=frame).predict(frame), booster.predict(frame))
+    path.write_text(text + "pandas_categorical:null\n")
+    assert_close(load(path).predict(frame), booster.predict(frame))
+
+
+def test_a_file_from_before_the_line_end_of_trees(tmp_path):
+    booster = train(VALUE)
+    trees = booster.model_to_string().split("end of trees")[0]
+    (path := tmp_path / "old.txt").write_text(f"{trees}\nfeature importances:\nColumn_0=1\n")
+    assert_close(load(path).predict(X), booster.predict(X))
+
+
+@pytest.mark.parametrize("keep", [False, True])
+def test_a_sigmoid_of_more_digits_than_the_text_holds(keep):
+    parameters = {**SMALL, "objective": "binary", "sigmoid": 1 / 3}
+    booster = lgb.train(parameters, lgb.Dataset(X, BINARY), 3, keep_training_booster=keep)
+    assert_close(convert(booster).predict_proba(X)[:, 1], booster.predict(X))
 
 
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize(
-    ("categories", "n_integers"), [(["no", "yes"], 2), ([0, 1, 2], 3), ([10, 20, 30], 2)], ids=str
+    ("categories", "n_integers"), [(["no", "yes"], 2), ([0, 1, 2], 3)], ids=str
 )
 def test_small_integers_beside_a_category_column_raise_no_doubt(categories, n_integers):
     frame, value = beside_integers(categories, n_integers)

@@ -79,8 +79,9 @@ def _attach_flags(given: dict[str, Any], parameters: tuple[str, ...]) -> None:
 
     flags = take(given, ["n_rounds", "classes", "trust_pickle"])
     data = given.pop("training_data", None)
-    if data is None and str(given.get("data")) != "-":  # standard input can be read only once
-        data = given.get("data")
+    own = given.get("data")
+    if data is None and own is not None and own.is_file():  # a pipe can be read only once
+        data = own
     reading = take(dict(given), READING_OPTIONS)
     foreign = []
 

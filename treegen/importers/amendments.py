@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from treegen.errors import TreegenError
 from treegen.importers.imported import Imported, as_labels
+from treegen.importers.sample import is_stand_in
 from treegen.ir import Model
 
 Rounds = int | Literal["best"] | None
@@ -61,8 +62,7 @@ def with_feature_names(model: Model, feature_names: Iterable[Any]) -> Model:
             f"feature_names has {len(names)} name(s), but the model has {len(own)} features"
         )
     for position, (old, new) in enumerate(zip(own, names, strict=True)):
-        stand_ins = (f"{prefix}{position}" for prefix in ("", "x", "f", "Column_"))
-        if old not in (new, new.replace(" ", "_"), *stand_ins):
+        if old not in (new, new.replace(" ", "_")) and not is_stand_in(old, position):
             raise TreegenError(
                 f"feature_names has {new!r} where the model was fitted on a column named {old!r}"
             )

@@ -1,7 +1,7 @@
 """What an importer hands back, and how a source's trees and outputs become a model."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,7 +28,8 @@ class SourceTree(NamedTuple):
 class Imported:
     model: Model
     leaf_ids: tuple[Indices, ...]  # by tree
-    named_columns: frozenset[int] = frozenset()  # whose categories the library knows by name
+    # The columns whose categories the library knows by name, each with the library's own values.
+    named_columns: Mapping[int, Sequence[Any]] = field(default_factory=dict)
     round_ends: tuple[int, ...] = ()  # of a booster: how many trees it had after each round
     best_round: int | None = None  # how many rounds early stopping chose
 
@@ -124,7 +125,7 @@ def assemble(
     *,
     base: Iterable[float] = (),
     average: bool = False,
-    named_columns: Iterable[int] = (),
+    named_columns: Mapping[int, Sequence[Any]] | None = None,
     trees_a_round: int | None = None,
 ) -> Imported:
     width = scores_for(head.output, len(head.classes or head.targets))
@@ -137,4 +138,4 @@ def assemble(
     )
     leaf_ids = tuple(each.leaf_ids for each in trees)
     ends = range(trees_a_round, len(trees) + 1, trees_a_round) if trees_a_round else ()
-    return Imported(model, leaf_ids, frozenset(named_columns), tuple(ends))
+    return Imported(model, leaf_ids, named_columns or {}, tuple(ends))

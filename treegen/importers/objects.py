@@ -7,6 +7,7 @@ from typing import Any
 from treegen.errors import TreegenError
 from treegen.importers.amendments import with_feature_names
 from treegen.importers.catboost import models as catboost
+from treegen.importers.categories import with_empty_as_missing
 from treegen.importers.imported import Imported, not_fitted
 from treegen.importers.lightgbm import models as lightgbm
 from treegen.importers.sample import Sample
@@ -53,6 +54,7 @@ def convert(
     TreegenError. `check=False` skips that.
     """
     model = import_object(fitted, None if data is None else Sample(data), check=check).model
+    model = with_empty_as_missing(model)
     return model if feature_names is None else with_feature_names(model, feature_names)
 
 
@@ -66,7 +68,7 @@ def import_object(fitted: Any, sample: Sample | None, *, check: bool = True) -> 
     if "onnx.ModelProto" in lineage:
         from treegen.importers.onnx import import_onnx
 
-        return Imported(import_onnx(source, check=check), ())
+        return Imported(import_onnx(source, sample, check=check), ())
     try:
         if any(name.startswith("treegen.") for name in lineage) and hasattr(source, "fit"):
             return Imported(_own_model(source), ())

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import count, islice
 from typing import TYPE_CHECKING, Any
 
 from treegen.errors import TreegenError
@@ -26,10 +27,13 @@ class Sample:
     def is_file(self) -> bool:
         return is_path(self.source)
 
-    def columns(self, names: Sequence[str], wanted: Sequence[int]) -> dict[int, "pd.Series"]:
+    def columns(
+        self, names: Sequence[str], wanted: Sequence[int], *, whole: bool = True
+    ) -> dict[int, "pd.Series"]:
         """The cells of the `wanted` positions among a model's feature `names`.
 
         A frame's cells keep their types. A text file's are text, and None where they are empty.
+        Without `whole`, a file's first block of rows will do.
         """
         import pandas as pd
 
@@ -41,7 +45,7 @@ class Sample:
         parts: dict[int, list[pd.Series]] = {column: [] for column in wanted}
         with open_table(self.source, reading_from(**self.reading), names) as table:
             positions = _positions(table.header, names, wanted)
-            for block in table.blocks():
+            for block in islice(table.blocks(), None if whole else 1):
                 for column, at in positions.items():
                     series = getattr(cells := block(at), "series", None)
                     if series is None:
@@ -50,6 +54,10 @@ class Sample:
         if not all(parts.values()):
             raise TreegenError(f"{self.source}: the table has no rows")
         return {column: pd.concat(each, ignore_index=True) for column, each in parts.items()}
+
+    def width(self) -> int | None:
+        """Of rows in memory. A file often holds the answers too."""
+        return None if self.is_file else int(self._frame().shape[1])
 
     def _frame(self) -> "pd.DataFrame":
         import pandas as pd
@@ -63,15 +71,15 @@ class Sample:
             ) from None
 
 
+def is_stand_in(name: str, position: int) -> bool:
+    """Whether it is what a library calls a column that has no name."""
+    return name in (f"{prefix}{position}" for prefix in ("", "x", "f", "Column_"))
+
+
 def _positions(header: Header, names: Sequence[str], wanted: Sequence[int]) -> dict[int, int]:
     """By name, or in order if the model or the table has no names."""
-    prefixes = ("", "x", "f", "Column_")
-
-    def are_stand_ins(words: Sequence[str]) -> bool:
-        return any(all(word == f"{p}{n}" for n, word in enumerate(words)) for p in prefixes)
-
     is_named = all(header.matches(names[column]) for column in wanted)
-    is_unnamed = are_stand_ins(names) or are_stand_ins(header.names)
+    is_unnamed = any(all(map(is_stand_in, each, count())) for each in (names, header.names))
     if not is_named and is_unnamed and len(header.names) >= len(names):
         return {column: column for column in wanted}
     return {column: header.find(names[column]) for column in wanted}

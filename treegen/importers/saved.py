@@ -14,6 +14,7 @@ from treegen.errors import TreegenError
 from treegen.files import read_model_file
 from treegen.importers.amendments import Rounds, stopped
 from treegen.importers.catboost import models as catboost
+from treegen.importers.categories import with_empty_as_missing
 from treegen.importers.documents import Section
 from treegen.importers.imported import Imported
 from treegen.importers.lightgbm import models as lightgbm
@@ -41,7 +42,7 @@ def load_saved(path: Path, n_rounds: Rounds, sample: Sample | None, *, trust_pic
             imported = import_object(_unpickled(content, trust_pickle), sample)
         else:
             imported = _import(path, content, sample, every_round=n_rounds is not None)
-        return stopped(imported, n_rounds)
+        return with_empty_as_missing(stopped(imported, n_rounds))
 
 
 @contextmanager
@@ -91,7 +92,7 @@ def _import(path: Path, content: bytes, sample: Sample | None, *, every_round: b
     if path.suffix.lower() == ".onnx":
         from treegen.importers.onnx import import_onnx
 
-        return Imported(import_onnx(content), ())
+        return Imported(import_onnx(content, sample), ())
     content = content.removeprefix(codecs.BOM_UTF8)
     if looks_like_lightgbm(content):
         return lightgbm.import_text(content.decode(), sample)

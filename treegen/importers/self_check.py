@@ -1,7 +1,7 @@
 """Holding an imported model against the live object that it came from."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -87,20 +87,22 @@ def as_frame(imported: Imported, rows: Floats) -> "pd.DataFrame":
     columns: dict[str, Any] = {}
     for column, feature in enumerate(imported.model.features):
         values = rows[:, column]
-        is_named = column in imported.named_columns
-        columns[feature.name] = pd.Categorical(_names(feature, values)) if is_named else values
+        own = imported.named_columns.get(column)
+        columns[feature.name] = (
+            values if own is None else pd.Categorical(_names(feature, own, values))
+        )
     return pd.DataFrame(columns)
 
 
-def _names(feature: Feature, codes: Floats) -> list[Label | None]:
+def _names(feature: Feature, own: Sequence[Any], codes: Floats) -> list[Any]:
     if feature.categories is None:  # the column was empty in training
         return [None] * len(codes)
     unseen: Label | None = None
-    if feature.kind == "text":
-        unseen = f"{max(feature.categories)}?"
+    if all(isinstance(each, str) for each in own):
+        unseen = f"{max(own)}?"
     elif feature.kind == "integer":
         unseen = int(_unseen_code(feature))
-    names = [*feature.categories, unseen, None]
+    names = [*own, unseen, None]
     return [names[position] for position in feature.positions(codes)]
 
 

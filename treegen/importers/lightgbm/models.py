@@ -43,7 +43,7 @@ _CLASSIFYING = ("binary", "multiclass", "multiclassova")
 
 def import_object(source: Any, sample: Sample | None) -> Imported:
     if hasattr(source, "model_to_string"):
-        return import_text(source.model_to_string(), sample)
+        return import_text(source.model_to_string(), sample, _sigmoid_in_use(source))
     if not source.__sklearn_is_fitted__():
         raise not_fitted()
     text = parse_model_text(source.booster_.model_to_string())
@@ -58,12 +58,20 @@ def import_object(source: Any, sample: Sample | None) -> Imported:
     return _import(text, sample, classification(source.classes_, n_scores, link, scale))
 
 
-def import_text(content: str, sample: Sample | None) -> Imported:
+def import_text(content: str, sample: Sample | None, sigmoid: float | None = None) -> Imported:
     text = parse_model_text(content)
     objective, n_scores, link, scale = _objective(text.header)
+    if sigmoid and objective in ("binary", "multiclassova"):
+        scale = sigmoid
     if objective in _CLASSIFYING:
         return _import(text, sample, classification(range(max(n_scores, 2)), n_scores, link, scale))
     return _import(text, sample, regression(n_scores, link, scale))
+
+
+def _sigmoid_in_use(booster: Any) -> float | None:
+    """The text has six digits of it, but a booster that can still train predicts with them all."""
+    can_train = getattr(booster, "train_set", None) is not None
+    return float(booster.params["sigmoid"]) if can_train and "sigmoid" in booster.params else None
 
 
 def _objective(header: Block) -> tuple[str, int, LinkName, float]:
@@ -92,7 +100,7 @@ def _objective(header: Block) -> tuple[str, int, LinkName, float]:
 
 
 def _import(text: ModelText, sample: Sample | None, head: Head) -> Imported:
-    features, named, trees = read_trees(text)
+    features, named, trees = read_trees(text, sample)
     average = "average_output" in text.header
     return assemble(
         features,

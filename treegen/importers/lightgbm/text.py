@@ -12,6 +12,8 @@ from treegen.errors import TreegenError
 from treegen.importers.imported import Indices
 from treegen.ir.floats import Floats
 
+_OLD_IMPORTANCES = "feature importances:"  # LightGBM 2.1 has only this line after the trees
+_ENDS_OF_TREES = ("end of trees", _OLD_IMPORTANCES)
 _CATEGORY_LISTS = "pandas_categorical:"
 _CATEGORICAL_COLUMNS = "[categorical_feature:"
 
@@ -74,7 +76,8 @@ class ModelText:
     header: Block
     trees: list[Block]
     declared_categorical: set[int]  # the columns that the training parameters call categorical
-    category_lists: list[list[Any]]  # one for each category column of the training frame
+    # One for each category column of the training frame; None if the file lacks their line.
+    category_lists: list[list[Any]] | None
 
 
 def looks_like_lightgbm(content: bytes) -> bool:
@@ -83,9 +86,9 @@ def looks_like_lightgbm(content: bytes) -> bool:
 
 def parse_model_text(text: str) -> ModelText:
     lines = [line.strip(" \t\r") for line in text.split("\n")]
-    if "end of trees" not in lines:
+    end = next((n for n, line in enumerate(lines) if line in _ENDS_OF_TREES), None)
+    if end is None:
         raise LineError(len(lines), "the file is cut short: it has no line 'end of trees'")
-    end = lines.index("end of trees")
     blocks = [Block(1)]
     for number, line in enumerate(lines[:end], 1):
         key, _, value = line.partition("=")
@@ -98,10 +101,10 @@ def parse_model_text(text: str) -> ModelText:
     header, *trees = blocks
     if "tree_sizes" in header and (stated := len(header.words("tree_sizes"))) != len(trees):
         raise header.error("tree_sizes", f"lists {stated} trees, but the file holds {len(trees)}")
-    return ModelText(header, trees, *_notes(lines, end + 1))
+    return ModelText(header, trees, *_notes(lines, end))
 
 
-def _notes(lines: list[str], start: int) -> tuple[set[int], list[list[Any]]]:
+def _notes(lines: list[str], start: int) -> tuple[set[int], list[list[Any]] | None]:
     """The category names come last, so a file that stops just short of them must not pass."""
     notes = [(number, line) for number, line in enumerate(lines[start:], start + 1) if line]
     declared: set[int] = set()
@@ -111,9 +114,15 @@ def _notes(lines: list[str], start: int) -> tuple[set[int], list[list[Any]]]:
             declared = {int(word) for word in words if word.isdecimal() and len(word) < 10}
         elif line.startswith(_CATEGORY_LISTS):
             return declared, _category_lists(number, line.removeprefix(_CATEGORY_LISTS))
-    if notes and notes[-1][1] not in ("end of parameters", "end of parser"):
+    texts = [line for _, line in notes]
+    ends_with_importances = (
+        _OLD_IMPORTANCES in texts
+        and "parameters:" not in texts
+        and (texts[-1] == _OLD_IMPORTANCES or re.fullmatch(r".+=\d+", texts[-1]))
+    )
+    if not ends_with_importances and texts[-1] not in ("end of parameters", "end of parser"):
         raise LineError(notes[-1][0], "the file is cut short, or has stray text at its end")
-    return declared, []
+    return declared, None
 
 
 def _category_lists(number: int, text: str) -> list[list[Any]]:

@@ -6,6 +6,7 @@ categorical split the members go left, and everything else, NaN too, goes right.
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from treegen.errors import TreegenError
 from treegen.importers.imported import Indices, Nodes, SourceTree, scored_leaves
 from treegen.importers.lightgbm.features import read_features
 from treegen.importers.lightgbm.text import Block, LineError, ModelText
+from treegen.importers.sample import Sample
 from treegen.importers.splits import (
     CategorySets,
     bits_of,
@@ -33,8 +35,10 @@ _CATEGORICAL, _DEFAULT_LEFT = 1, 2
 _NOTHING_IS_MISSING, _ZERO_IS_MISSING, _NAN_IS_MISSING = range(3)
 
 
-def read_trees(text: ModelText) -> tuple[list[Feature], frozenset[int], list[SourceTree]]:
-    """The features, those of them whose categories have names, and the trees."""
+def read_trees(
+    text: ModelText, sample: Sample | None
+) -> tuple[list[Feature], dict[int, list[Any]], list[SourceTree]]:
+    """The features, the category names by column, and the trees."""
     n_scores = text.header.count("num_tree_per_iteration")
     if len(text.trees) % n_scores:
         raise TreegenError(f"{len(text.trees)} trees do not make whole rounds of {n_scores}")
@@ -44,7 +48,7 @@ def read_trees(text: ModelText) -> tuple[list[Feature], frozenset[int], list[Sou
     split_codes = defaultdict(set)
     for column, codes in (each for by_node in sets for each in by_node.values()):
         split_codes[column].update(codes)
-    features, named = read_features(text, split_codes)
+    features, named = read_features(text, split_codes, sample)
     _check_ordered_splits(columns, sets, {column: len(features[column].codes) for column in named})
     trees = [
         _tree(block, _nodes(block, columns[n], sets[n], features, named), n % n_scores)

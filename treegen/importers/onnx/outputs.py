@@ -12,9 +12,11 @@ from treegen.importers.imported import Head, as_labels, regression
 from treegen.importers.onnx.classifier import read_classifier
 from treegen.importers.onnx.columns import Columns
 from treegen.importers.onnx.graph import TREE_OPERATORS, Graph, Pattern
+from treegen.importers.onnx.interface import with_stated_width, without_copied_inputs
 from treegen.importers.onnx.operators import class_labels
 from treegen.importers.onnx.self_check import check_against_runtime
 from treegen.importers.onnx.sums import Sums, Total
+from treegen.importers.sample import Sample
 from treegen.ir import Leaves, Link, Model, Sum, Tree
 from treegen.ir.output import LinkName, scores_for
 
@@ -34,7 +36,9 @@ _ABOVE = ("Cast", {"to": TensorProto.INT64}, ("Greater", "raw", "cutoff"))
 _BY_CUTOFF = ("Gather", "classes", ("Squeeze", _ABOVE, [1]))
 
 
-def import_onnx(source: onnx.ModelProto | bytes, *, check: bool = True) -> Model:
+def import_onnx(
+    source: onnx.ModelProto | bytes, sample: Sample | None = None, *, check: bool = True
+) -> Model:
     try:
         proto = onnx.load_model_from_string(source) if isinstance(source, bytes) else source
         graph = Graph(proto)
@@ -45,6 +49,10 @@ def import_onnx(source: onnx.ModelProto | bytes, *, check: bool = True) -> Model
         raise TreegenError(f"the graph holds no trees (its operators: {operators or 'none'})")
     if not proto.opset_import:
         raise TreegenError("the file names no operator sets: it is cut short or damaged")
+    if (trimmed := without_copied_inputs(proto, graph)) is not proto:
+        proto, graph = trimmed, Graph(trimmed)
+    if (stated := with_stated_width(proto, graph, sample)) is not proto:
+        proto, graph = stated, Graph(stated)
     columns = Columns(graph)
     sums = Sums(graph, columns)
     total, head = _read_outputs(graph, sums)

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from treegen.errors import TreegenError
+from treegen.importers.categories import as_categories
 from treegen.importers.imported import (
     Head,
     Imported,
     Indices,
     Nodes,
     SourceTree,
-    as_labels,
     assemble,
     classification,
     not_fitted,
@@ -118,9 +118,7 @@ def _require_constant_start(start: Any) -> None:
 def _features(estimator: Any, categories: dict[int, list[Any]]) -> list[Feature]:
     unnamed = [f"x{n}" for n in range(estimator.n_features_in_)]
     return [
-        Feature(name, as_labels(categories[n], f"the categories of {name!r}"))
-        if n in categories
-        else Feature(name)
+        Feature(name, as_categories(categories[n], name)) if n in categories else Feature(name)
         for n, name in enumerate(map(str, getattr(estimator, "feature_names_in_", unnamed)))
     ]
 
@@ -164,6 +162,12 @@ def _categories_by_column(estimator: Any) -> dict[int, list[Any]]:
         return {}
     columns = np.flatnonzero(estimator.is_categorical_).tolist()
     known = estimator._preprocessor.named_transformers_["encoder"].categories_
+    for column, values in zip(columns, known, strict=True):
+        if values.dtype == object and "" in values and values[-1] != values[-1]:
+            raise TreegenError(
+                f'column {column} had both missing values and the category "", which are one '
+                "thing to treegen: rename that category before training"
+            )
     # The encoder lists NaN last, so dropping it moves no other category.
     return {
         column: [value for value in values if value == value]

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping
 from itertools import pairwise
 
 from treegen.errors import TreegenError, TreegenWarning
+from treegen.importers.categories import as_categories
 from treegen.importers.documents import Section
-from treegen.importers.imported import as_labels
 from treegen.importers.sample import Sample
 from treegen.ir import Feature, Label
 from treegen.limits import MAX_FEATURES, check_limit
@@ -19,7 +19,7 @@ def read_features(
     sets: Iterable[tuple[int, list[int]]],
     version: list[int],
     sample: Sample | None,
-) -> tuple[list[Feature], frozenset[int]]:
+) -> tuple[list[Feature], dict[int, tuple[Label, ...]]]:
     """The features, and those with category names. `sets` has each split's column and codes."""
     count = learner.section("learner_model_param").count("num_feature")
     check_limit(count, MAX_FEATURES, "the number of features")
@@ -31,14 +31,14 @@ def read_features(
     for column, members in sets:
         codes[column].update(members)
     frame_names, names = names, names or [f"f{n}" for n in range(count)]
-    named = _category_names(forest, version)
-    if sample and codes and not named:
+    named = saved = _category_names(forest, version)
+    if sample and codes and not saved:
         named = _declared_names(sample, names, codes)
     categories = {column: tuple(sorted(used)) for column, used in codes.items()} | named
     features = [Feature(name, categories.get(column)) for column, name in enumerate(names)]
     # Named columns suggest a frame, whose categories the user will expect to pass as they are.
     coded = [names[column] for column in sorted(codes.keys() - named.keys()) if column < count]
-    if frame_names and coded and not _category_names(forest, version):
+    if frame_names and coded and not saved:
         warnings.warn(
             f"XGBoost did not save the category names of {', '.join(map(repr, coded))}: "
             "pass the training frame as data=, or give these columns as the codes that it "
@@ -46,7 +46,7 @@ def read_features(
             TreegenWarning,
             stacklevel=2,
         )
-    return features, frozenset(named)
+    return features, named
 
 
 def _declared_names(
@@ -58,7 +58,7 @@ def _declared_names(
     named = {}
     for column, cells in sample.columns(names, [n for n in codes if n < len(names)]).items():
         if cells.dtype.name == "category":
-            named[column] = as_labels(cells.cat.categories, f"the categories of {names[column]!r}")
+            named[column] = as_categories(cells.cat.categories, names[column])
             if len(named[column]) <= max(codes[column]):
                 raise TreegenError(
                     f"column {names[column]!r} of the data has fewer categories than the model "
@@ -85,7 +85,8 @@ def _category_names(forest: Section, version: list[int]) -> dict[int, tuple[Labe
                 raise entry.error("offsets", "does not divide the values into names")
             text = values.astype("u1").tobytes()  # they are signed bytes
             try:
-                names[column] = tuple(text[start:end].decode() for start, end in pairwise(offsets))
+                words = [text[start:end].decode() for start, end in pairwise(offsets)]
             except UnicodeDecodeError:
                 raise entry.error("values", "holds a name that is not UTF-8") from None
+            names[column] = as_categories(words, f"f{column}")
     return names

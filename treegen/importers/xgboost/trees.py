@@ -5,6 +5,7 @@ other value, unseen ones too, goes left. NaN follows `default_left` in both.
 """
 
 import math
+from collections.abc import Collection
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -16,13 +17,13 @@ from treegen.importers.imported import Indices, Nodes, SourceTree, scored_leaves
 from treegen.importers.sample import Sample
 from treegen.importers.splits import CategorySets, cut_with_missing_range, member_of_codes
 from treegen.importers.xgboost.features import read_features
-from treegen.ir import Condition, Cut, Feature, Leaves
+from treegen.ir import Condition, Cut, Feature, Label, Leaves
 from treegen.ir.floats import Floats, next_below, round_nearest
 
 
 class Forest(NamedTuple):
     features: list[Feature]
-    named_columns: frozenset[int]
+    named_columns: dict[int, tuple[Label, ...]]
     trees: list[SourceTree]
     round_ends: tuple[int, ...]
 
@@ -96,7 +97,7 @@ def _category_sets(tree: Section) -> CategorySets:
 
 
 def _nodes(
-    tree: Section, sets: CategorySets, features: list[Feature], named: frozenset[int]
+    tree: Section, sets: CategorySets, features: list[Feature], named: Collection[int]
 ) -> Nodes:
     left = tree.integers("left_children")
     count, is_split = len(left), left >= 0
