@@ -1,5 +1,7 @@
 """The `main` of a `.cpp` file, beside `treegen predict`."""
 
+import os
+import pty
 import subprocess
 
 import pytest
@@ -45,6 +47,9 @@ def test_labels_stay_text_in_a_spreadsheet(program):
         CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
         CLEAN.rstrip(),
+        CLEAN.replace(",", ";"),
+        CLEAN.replace(",", ";").replace("1.5", "1,5"),
+        CLEAN.replace(",", "\t"),
         "\ufeff" + CLEAN,
         '\ufeff"region"' + CLEAN.removeprefix("region"),
         CLEAN.replace(",", ", "),
@@ -70,15 +75,19 @@ def test_unseen_categories_are_counted(program):
     ("table", "message"),
     [
         ("", "stdin:1: the table is empty"),
-        ("region,open\n", 'stdin:1: the comma-separated header has no column "size"'),
+        ("region,open\n", 'stdin:1: the header has no column "size"'),
         ("region,size,size,open\n", 'stdin:1: more than one column is named "size"'),
+        (
+            "region;size;open\nEU;12.500;True\n",
+            "stdin:2: a number may have a decimal mark or a thousands mark",
+        ),
         (CLEAN + "EU,big,True\n", 'stdin:6: size: "big" is not a number'),
         (
             CLEAN + '\n"E\r\nU",1,True\nEU,1\n',
             "stdin:9: the header has 3 cells, but this row has 2",
         ),
         (CLEAN + '"EU,1,True\n', "stdin:6: a quote is never closed"),
-        (CLEAN + '"E"U,1,True\n', "stdin:6: expected a comma after a closing quote"),
+        (CLEAN + '"E"U,1,True\n', "stdin:6: expected a separator after a closing quote"),
         (CLEAN.encode("utf-16"), "stdin:1: save the table as UTF-8"),
     ],
 )
@@ -91,3 +100,17 @@ def test_an_unknown_argument_gets_the_usage(program):
     done = score(program, CLEAN, "rows.csv")
     assert done.returncode == 2
     assert b"[--proba] < rows.csv" in done.stderr
+
+
+def test_untested_columns_may_be_absent_and_a_terminal_gets_no_escapes(tmp_path, build):
+    tree = Tree.from_preorder(chain([Cut(1, 2.0)]), votes(range(2), 2))
+    treegen.export(Model(FEATURES, ("y",), ("\x1b[2J\u202e", "b"), (tree,)), tmp_path / "m.cpp")
+    program = build(tmp_path / "m.cpp")
+    done = score(program, "SIZE\n1\n")
+    assert done.stdout.decode() == "prediction\n\x1b[2J\u202e\n"
+    assert done.stderr == b'warning: took column 1 for "size"\n'
+    screen, terminal = pty.openpty()
+    subprocess.run([program], input=b"size\n1\n", stdout=terminal, check=True)
+    os.close(terminal)
+    with os.fdopen(screen, "rb", buffering=0) as shown:
+        assert shown.readline() + shown.readline() == b"prediction\r\n\\x1b[2J\\u202e\r\n"

@@ -8,6 +8,7 @@ from treegen.errors import TreegenError, did_you_mean
 from treegen.exporters.c_syntax import comment_text, number_literal, string_literal
 from treegen.exporters.cpp import STYLES
 from treegen.exporters.cpp.core import Core
+from treegen.exporters.cpp.samples import sample_values, visible_spellings
 from treegen.exporters.cpp.syntax import (
     braced,
     constant_label_type,
@@ -48,6 +49,7 @@ def render_with_main(model: Model, *, name: str = "model", style: str | None = N
         "cpp/main.cpp.j2",
         namespace=namespace,
         headings=braced(list(map(string_literal, headings))),
+        visible_spellings=visible_spellings([*headings, *map(str, model.classes or ())]),
         label_kind=kind_of(model.classes),
         has_several_targets=len(model.targets) > 1,
     )
@@ -111,6 +113,7 @@ def _shell_values(model: Model) -> dict[str, Any]:
         "columns": list(map(_column, model.features)),
         "kinds": {feature.kind for feature in model.features},
         "reads_numbers": any(feature.kind != "text" for feature in model.features),
+        **sample_values(model),
         "row_type": "std::array<double, n_features>" if fits_stack else "std::vector<double>",
         "row_size": "{}" if fits_stack else "(n_features)",
         "label_type": label_type(model),
