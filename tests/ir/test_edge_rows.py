@@ -1,8 +1,10 @@
 from dataclasses import replace
+from fractions import Fraction
 
 import numpy as np
 import pytest
 
+from support.derived_models import DERIVED_HAZARDS, random_derived_model
 from support.grids import GRID, grid_model
 from support.hazards import HAZARDS
 from support.random_models import random_model, random_rows
@@ -70,3 +72,43 @@ def test_a_limit_is_kept_and_owned_up_to():
     found = find_edge_rows(model, model.trees, limit=500)
     assert 250 < len(found.rows) <= 500
     assert found.is_sample
+
+
+def derived_values(model):
+    return evaluate.as_compared(model, edge_rows(model))[:, len(model.features) :].T
+
+
+@pytest.mark.parametrize(("name", "precision"), [("ratio", "f8"), ("narrow_ratio", "f4")])
+def test_rows_land_on_and_beside_a_derived_threshold(name, precision):
+    (burdens,) = derived_values(DERIVED_HAZARDS[name]())
+    limit, zero, one = np.array([0.4, 0, 1], precision)
+    assert np.isin([np.nextafter(limit, zero), limit, np.nextafter(limit, one)], burdens).all()
+    assert np.isnan(burdens).any()
+
+
+def test_a_fused_multiply_and_add_would_show():
+    rows = edge_rows(DERIVED_HAZARDS["multiply_add"]())
+    ordinary = rows[(np.abs(rows) < 1e6).all(axis=1)].tolist()
+    on_zero = [map(Fraction, (a, b, c)) for a, b, c in ordinary if a * b + c == 0]
+    assert any(a * b + c for a, b, c in on_zero)
+
+
+def test_every_entry_of_a_table_is_reached():
+    model = DERIVED_HAZARDS["tables"]()
+    rows, (rates, counters, _, dear) = edge_rows(model), derived_values(model)
+    assert set(rates[~np.isnan(rates)]) == {0.25, -1.5, 0.5}
+    assert set(dear) == {7, -7}
+    # The first and the last entry hold the same number.
+    assert {(0, 2), (1, 4)} == set(map(tuple, rows[counters == 1, :2].tolist()))
+    assert {0, 2, 3} < set(counters)
+
+
+def test_leaves_behind_lets_are_reached_and_none_is_wrongly_called_unreachable():
+    models = [make() for make in DERIVED_HAZARDS.values()]
+    models += [random_derived_model(seed, formula=False, n_trees=1) for seed in range(30)]
+    for model in models:
+        found = find_edge_rows(model, model.trees[:1])
+        reached = set(evaluate.leaves(model, found.rows)[:, 0])
+        assert reached >= set(evaluate.leaves(model, random_rows(model, 2000))[:, 0])
+        left = len(model.trees[0].leaves) - len(reached) - found.unreachable_leaves
+        assert left == 0 or (left > 0 and found.is_sample)

@@ -15,7 +15,7 @@ def test_regions_are_those_that_brute_force_finds():
     for seed in range(400):
         model = grid_model(seed)
         (tree,) = model.trees
-        search = Search(model.features)
+        search = Search(model)
         ends = evaluate.final_nodes(model, tree, GRID)
         leaves = [visit for visit in search.walk(tree) if tree.is_leaf[visit.node]]
         assert [visit.node for visit in leaves] == sorted(set(ends))
@@ -28,5 +28,5 @@ def test_regions_are_those_that_brute_force_finds():
 
 def test_a_small_puzzle_is_refuted_and_a_large_one_left_undecided():
     small, large = pigeonhole(3), pigeonhole(9)
-    assert next(Search(small.features).walk(small.trees[0])).on_true is None
-    assert next(Search(large.features).walk(large.trees[0])).on_true.is_undecided
+    assert next(Search(small).walk(small.trees[0])).on_true is None
+    assert next(Search(large).walk(large.trees[0])).on_true.is_undecided

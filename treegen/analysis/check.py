@@ -16,6 +16,7 @@ from treegen.lower.multiway import fallback_leaves
 from treegen.lower.notation import condition_text, name_text
 from treegen.search.boxes import Box
 from treegen.search.overlay import name_subtrees
+from treegen.search.pending import NOTHING_PENDING
 from treegen.search.regions import Region, Search, Visit
 
 
@@ -67,8 +68,8 @@ class _Inspection:
     def __init__(self, model: Model, reached: Ints | None) -> None:
         self._model = model
         self._reached = reached
-        self._search = Search(model.columns)
-        self._part_search = Search(model.columns)  # so that details never use up the main budget
+        self._search = Search(model)
+        self._part_search = Search(model)  # so that details never use up the main budget
 
     def findings(self) -> Iterator[_Finding]:
         model = self._model
@@ -124,7 +125,7 @@ class _Inspection:
             return
         whole = f" {condition_text(self._model, condition)} ".replace("(", " ").replace(")", " ")
         for term in terms_of(condition)[1]:
-            on_true, on_false = self._part_search.split(Region(box, (), box), term)
+            on_true, on_false = self._part_search.split(Region(box, NOTHING_PENDING, None), term)
             text = condition_text(self._model, term)
             # `==` and `!=` are each stored as two terms that nobody wrote.
             if None in (on_true, on_false) and (isinstance(term, Compound) or f" {text} " in whole):

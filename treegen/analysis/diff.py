@@ -97,7 +97,7 @@ def _leaf_answers(model: Model) -> list[Answer]:
 
 def _compare_trees(old: Model, new: Model, limit: int, rows: Floats | None) -> Difference:
     old_answers, new_answers = answers = _leaf_answers(old), _leaf_answers(new)
-    search = Search(old.columns)
+    search = Search(old)
     clashes, is_complete = overlay(search, (old.trees[0], new.trees[0]), answers)
     if not clashes:
         return Difference("equivalent" if is_complete else "undecided", complete=is_complete)
@@ -131,7 +131,7 @@ def _compare_trees(old: Model, new: Model, limit: int, rows: Floats | None) -> D
 
 def _compare_ensembles(old: Model, new: Model) -> Difference:
     """Equivalent if they are so tree by tree; different if a row shows it; otherwise undecided."""
-    search = Search(old.columns)
+    search = Search(old)
     edited = [pair for pair in zip_longest(old.trees, new.trees) if not _alike(search, *pair)]
     rules = ("classes", "lets", "base", "divisors", "output")
     if not edited and all(getattr(old, rule) == getattr(new, rule) for rule in rules):

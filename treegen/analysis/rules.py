@@ -35,7 +35,7 @@ def rules(model: Model | PathLike) -> list[Rule]:
     Every input, missing and unseen values included, meets exactly one rule of each tree.
     """
     model = as_model(model)
-    search = Search(model.columns)
+    search = Search(model)
     return [rule for number in range(len(model.trees)) for rule in rules_of(model, number, search)]
 
 

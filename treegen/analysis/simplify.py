@@ -19,7 +19,7 @@ def simplify(model: Model) -> Model:
 
     Leaves are numbered afresh. What the search leaves undecided stays, and so does every comment.
     """
-    search = Search(model.columns)
+    search = Search(model)
     trees = (_without_equal_sides(_without_dead_branches(tree, search)) for tree in model.trees)
     return replace(model, trees=tuple(trees))
 

@@ -45,7 +45,7 @@ def command(model_path: Path, rules: bool, max_depth: int | None, tree: int | No
             click.echo(combination(model))
     if model.class_factors:
         click.echo(weighting_note(model), err=rules)
-    search = Search(model.columns)
+    search = Search(model)
     for number in range(count) if tree is None else [tree]:
         if count > 1:
             click.echo(f"\n{tree_title(model, number)}")

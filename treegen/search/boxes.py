@@ -9,6 +9,7 @@ import numpy as np
 
 from treegen.ir.conditions import Condition, Cut, Member, Test, combine, is_missing
 from treegen.ir.features import Feature
+from treegen.ir.floats import Bools, Floats, Precision, next_above, next_below, round_nearest
 
 
 class Span(NamedTuple):
@@ -21,6 +22,18 @@ class Span(NamedTuple):
     @property
     def has_numbers(self) -> bool:
         return self.above is None or self.above < self.upto
+
+    @classmethod
+    def of(cls, value: float, precision: Precision) -> "Span":
+        """Only this value, which may be NaN."""
+        if math.isnan(value):
+            return cls(math.inf, math.inf, True)
+        above = None if value == -math.inf else float(next_below(value, precision))
+        return cls(above, float(value) + 0.0, False)
+
+    def holds(self, values: Floats) -> Bools:
+        inside = (values <= self.upto) & (self.above is None or values > self.above)
+        return np.asarray(inside | np.isnan(values) & self.missing)
 
 
 class Choice(NamedTuple):
@@ -121,3 +134,18 @@ def condition_of(features: Sequence[Feature], feature: int, values: Values) -> C
         bounds.append(Cut(feature, values.upto))
     present = combine("and", bounds)
     return combine("or", [present, missing]) if values.missing else present
+
+
+def round_number(span: Span, precision: Precision) -> float:
+    """One of the span's numbers, with as few digits as it can have."""
+    low = -math.inf if span.above is None else span.above
+    if math.isfinite(low) and math.isfinite(span.upto):
+        aim = low / 2 + span.upto / 2
+    elif math.isfinite(low):
+        aim = low + 0.6
+    else:
+        aim = span.upto - 0.4 if math.isfinite(span.upto) else 0.0
+    for candidate in (round(aim, digits) + 0.0 for digits in range(18)):
+        if low < float(round_nearest(candidate, precision)) <= span.upto:
+            return candidate
+    return span.upto if span.upto < math.inf else float(next_above(low, precision))

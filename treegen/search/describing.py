@@ -15,8 +15,15 @@ from treegen.ir.conditions import (
     fold,
 )
 from treegen.ir.features import UNSEEN_CODE, Feature
-from treegen.ir.floats import Precision, next_above, round_nearest
-from treegen.search.boxes import Box, Span, answer_in, condition_of, narrowed_box, values_in
+from treegen.search.boxes import (
+    Box,
+    Span,
+    answer_in,
+    condition_of,
+    narrowed_box,
+    round_number,
+    values_in,
+)
 from treegen.search.regions import Region
 
 
@@ -92,23 +99,9 @@ def example_row(model: Model, box: Box) -> list[float]:
     for number, feature in enumerate(model.features):
         values = values_in(model.features, box, number)
         if isinstance(values, Span):
-            row.append(_round_number(values, model.precision) if values.has_numbers else math.nan)
+            row.append(round_number(values, model.precision) if values.has_numbers else math.nan)
         elif values.bits:
             row.append(float(feature.codes[values.positions[0]]))
         else:
             row.append(UNSEEN_CODE if values.unseen else math.nan)
     return row
-
-
-def _round_number(span: Span, precision: Precision) -> float:
-    low = -math.inf if span.above is None else span.above
-    if math.isfinite(low) and math.isfinite(span.upto):
-        aim = low / 2 + span.upto / 2
-    elif math.isfinite(low):
-        aim = low + 0.6
-    else:
-        aim = span.upto - 0.4 if math.isfinite(span.upto) else 0.0
-    for candidate in (round(aim, digits) + 0.0 for digits in range(18)):
-        if low < float(round_nearest(candidate, precision)) <= span.upto:
-            return candidate
-    return span.upto if span.upto < math.inf else float(next_above(low, precision))

@@ -2,7 +2,9 @@
 
 There is a row for each reachable leaf. For each test there are rows that reach it, on which it
 alone decides its condition, and that hold its threshold, the floats beside it, each category, a
-missing value and an unseen one. The other features take such values at random.
+missing value and an unseen one. The other features take such values at random. A test of a
+let gets inputs that bring the let onto its threshold and beside it, or as near as they can, and
+each entry of a table gets a row.
 """
 
 import math
@@ -24,11 +26,14 @@ from treegen.ir.conditions import (
     tests_in,
 )
 from treegen.ir.features import UNSEEN_CODE, Feature
-from treegen.ir.floats import Floats, Precision, next_above, next_below, widen
+from treegen.ir.floats import Floats, Precision, next_above, next_below, round_nearest, widen
+from treegen.ir.lets import Table
 from treegen.ir.model import Model
 from treegen.ir.tree import Tree
+from treegen.search.arithmetic import Aim
 from treegen.search.boxes import Box, Choice, Span, Values, values_in
-from treegen.search.regions import Region, Search
+from treegen.search.lets import entry_tests, sources_of
+from treegen.search.regions import EVERYWHERE, Region, Search
 
 T = TypeVar("T")
 
@@ -36,9 +41,8 @@ _MAX_ROWS = 1_000_000
 _MAX_CELLS = 20_000_000  # of rows x features, and of rows x trees
 _RANDOM_ROWS = 200
 _ROWS_PER_SPLIT = 6
-_MAX_OUTSIDERS = (
-    64  # categories tried that are not in a set; a multiway split would make all of them quadratic
-)
+_MAX_OUTSIDERS = 64  # categories tried that are not in a set
+_PLACES_PER_ENTRY = 3  # tests that read a table, at which each of its entries is tried
 _MAX_TERMS = 64  # terms of one `and` or `or` that get rows of their own
 
 
@@ -65,6 +69,7 @@ def find_edge_rows(model: Model, trees: Sequence[Tree], limit: int | None = None
     share_of_splits = max(0, room - leaves) / (leaves * _ROWS_PER_SPLIT)
     for tree in chosen:
         maker.add_tree(tree, room / leaves, share_of_splits)
+    maker.add_tables(max(0, room - leaves) // 2)
     wanted = [*maker.for_leaves, *maker.sample(maker.for_tests, max(0, room - leaves))][:room]
     rows = _background(model, max(1, len(wanted) + random_rows))  # no rows would prove nothing
     for row, cells in zip(rows, wanted, strict=False):
@@ -86,7 +91,10 @@ class _RowMaker:
 
     def __init__(self, model: Model) -> None:
         self._features, self._precision = model.features, model.precision
-        self._search = Search(model.columns)
+        self._model = model
+        self._search = Search(model)
+        self._sources = sources_of(model)
+        self._read_in: dict[int, list[Region]] = {}  # by let: where a test depends on it
         self._beside: dict[float, list[float]] = {}
         self.random = random.Random(0)
         self.for_leaves: list[dict[int, float]] = []
@@ -99,6 +107,7 @@ class _RowMaker:
         thresholds = np.union1d(thresholds, tree.threshold)
         beside = _on_and_beside(thresholds, self._precision)
         self._beside = dict(zip(thresholds.tolist(), beside.T.tolist(), strict=True))
+        for_tests = {}  # the tests of a multiway split all ask for the same rows
         for node, region, on_true, on_false in self._search.walk(tree):
             is_leaf = on_true is None and on_false is None
             self.leaves_seen += is_leaf
@@ -109,7 +118,39 @@ class _RowMaker:
                 self.for_leaves.append(self._cells_in(region.witness))
             else:
                 for test, deciding in self._deciding_tests(tree.condition(node), region):
-                    self.for_tests += self._rows_for(test, deciding)
+                    for cells in self._rows_for(test, deciding):
+                        for_tests[frozenset(cells.items())] = cells
+        self.for_tests += for_tests.values()
+
+    def add_tables(self, limit: int) -> None:
+        lets = ((n, self._model.lets[n - len(self._features)].value) for n in sorted(self._read_in))
+        tables = [(column, table) for column, table in lets if isinstance(table, Table)]
+        for column, table in tables:
+            places = self._read_in[column]
+            for lookup in self._lookups(table, limit // len(tables)):
+                tried = self.random.sample(places, min(len(places), _PLACES_PER_ENTRY))
+                parts = (self._search.restrict(place, lookup, True) for place in tried)
+                found = [part for part in parts if part is not None]
+                for part in found or [self._search.restrict(EVERYWHERE, lookup, True)]:
+                    self.for_tests += map(self._cells_in, self._witnesses(part))
+
+    def _lookups(self, table: Table, limit: int) -> Iterator[Condition]:
+        """Each entry, and some entries with one key missing or unseen."""
+        chosen = self.sample(table.entries, limit)
+        for number, (combination, _) in enumerate(chosen):
+            tests = entry_tests(self._model, table, combination)
+            yield combine("and", tests)
+            for at, key in enumerate(table.keys if number < _MAX_OUTSIDERS else ()):
+                others, column = tests[:at] + tests[at + 1 :], tests[at].feature
+                is_category = isinstance(tests[at], Member)
+                yield combine("and", [*others, is_missing(column, categorical=is_category)])
+                if isinstance(key, int) and not number:
+                    known = tuple(range(len(self._features[key].codes)))
+                    yield combine("and", [*others, Member(key, known, negated=True)])
+
+    def _witnesses(self, region: Region | None) -> list[Box]:
+        self.left_some_out |= region is not None and region.is_undecided
+        return [] if region is None or region.witness is None else [region.witness]
 
     def sample(self, items: Sequence[T], count: int) -> Sequence[T]:
         if len(items) <= count:
@@ -128,21 +169,40 @@ class _RowMaker:
             connective, terms = terms_of(condition)
             for index in self.sample(range(len(terms)), _MAX_TERMS):
                 others = combine(connective, terms[:index] + terms[index + 1 :])
-                if deciding := self._search.restrict(region, others, connective == "and"):
+                if deciding := self._search.narrow(region, others, connective == "and"):
                     waiting.append((terms[index], deciding))
 
     def _rows_for(self, test: Test, region: Region) -> Iterator[dict[int, float]]:
-        if region.witness is None:
-            self.left_some_out = True
+        if test.feature >= len(self._features):
+            assert isinstance(test, Cut)
+            yield from map(self._cells_in, self._beside_a_derived_threshold(test, region))
             return
-        cells = self._cells_in(region.witness)
+        # Under `or` conditions and lets, the other cells may have to move with this one.
+        is_free = not region.pending and max(region.box, default=0) < len(self._features)
+        cells = self._cells_in(region.box) if is_free else {}
         for values, only_these in self._probes(test, region.box):
-            # Where `or` conditions are pending, the other cells may have to move with this one.
-            part = self._search.restrict(region, only_these, True) if region.pending else None
-            fitting = cells
-            if part and part.witness:
-                fitting = self._cells_in({**part.witness, test.feature: Span()})
-            yield from ({**fitting, test.feature: value} for value in values)
+            if is_free:
+                yield from ({**cells, test.feature: value} for value in values)
+                continue
+            for witness in self._witnesses(self._search.restrict(region, only_these, True)):
+                cells = self._cells_in(witness)
+                yield from ({**cells, test.feature: value} for value in values)
+
+    def _beside_a_derived_threshold(self, test: Cut, region: Region) -> Iterator[Box]:
+        column = test.feature
+        for source in self._sources[column]:
+            if source >= len(self._features):
+                self._read_in.setdefault(source, []).append(region)
+        missing = is_missing(column, categorical=False)
+        yield from self._witnesses(self._search.restrict(region, missing, True))
+        on, below, *_ = self._beside[test.threshold]
+        for side in (Cut(column, on), Cut(column, below), Cut(column, on, negated=True)):
+            if (part := self._search.narrow(region, side, True)) is not None:
+                nearest = self._search.nearest(part, Aim(column, side.threshold))
+                if nearest is None:
+                    yield from self._witnesses(self._search.restrict(region, side, True))
+                else:
+                    yield nearest
 
     def _probes(self, test: Test, box: Box) -> Iterator[tuple[Sequence[float], Condition]]:
         """Values to try for the test's feature, in groups, with a condition that picks each."""
@@ -168,7 +228,8 @@ class _RowMaker:
             yield [UNSEEN_CODE], Member(number, tuple(tried), negated=True)
 
     def _cells_in(self, box: Box) -> dict[int, float]:
-        return {number: self._value_in(number, values) for number, values in box.items()}
+        inputs = (number for number in box if number < len(self._features))
+        return {number: self._value_in(number, box[number]) for number in inputs}
 
     def _value_in(self, number: int, values: Values) -> float:
         """One that every input type can hold, if there is one: finite, or a known category."""
@@ -177,7 +238,9 @@ class _RowMaker:
                 return math.nan
             if values.above is None or (values.upto < math.inf and self.random.random() < 0.5):
                 return values.upto if values.upto < math.inf else 0.0
-            return self._beside[values.above][3]
+            if values.above in self._beside:
+                return self._beside[values.above][3]
+            return float(next_above(values.above, self._precision))
         if values.bits:
             # The first category at or after a random place.
             start = self.random.randrange(values.bits.bit_length())
@@ -201,6 +264,9 @@ def _cuts_in_side_table(tree: Tree) -> list[Cut]:
 def _background(model: Model, count: int) -> Floats:
     """Random rows of the values on and beside all thresholds, with one odd value in eight."""
     cuts = [cut for tree in model.trees for cut in _cuts_in_side_table(tree)]
+    tables = (let.value for let in model.lets if isinstance(let.value, Table))
+    cuts += [key for table in tables for key in table.keys if isinstance(key, Cut)]
+    operands = {n for let in model.lets if not isinstance(let.value, Table) for n in let.operands}
     features = np.concatenate([*(tree.feature for tree in model.trees), [c.feature for c in cuts]])
     thresholds = np.concatenate([*(t.threshold for t in model.trees), [c.threshold for c in cuts]])
     order = np.argsort(features, kind="stable")
@@ -209,6 +275,8 @@ def _background(model: Model, count: int) -> Floats:
     rows = np.empty((count, len(model.features)))
     for number, feature in enumerate(model.features):
         own = np.append(thresholds[order[starts[number] : starts[number + 1]]], 0.0)
+        if number in operands:
+            own = np.append(own, round_nearest(generator.normal(0, 10, 16), model.precision))
         usual = (
             feature.codes if feature.categories else _on_and_beside(own, model.precision).ravel()
         )

@@ -2,14 +2,16 @@
 
 A region is a box and the `or` conditions that must hold in it. Without such conditions the box is
 the answer. With them the question is as hard as SAT, so the search (DPLL over the tests) has a
-budget, and past it the region is left undecided.
+budget, and past it the region is left undecided. So is one that asks of the lets what can be
+neither found nor ruled out.
 
-    search = Search(model.columns)
+    search = Search(model)
     for visit in search.walk(tree): ...
     smaller = search.restrict(EVERYWHERE, condition, True)
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from treegen.ir.conditions import (
@@ -22,9 +24,12 @@ from treegen.ir.conditions import (
     terms_of,
     tests_in,
 )
-from treegen.ir.features import Feature
+from treegen.ir.model import Model
 from treegen.ir.tree import LEAF, Tree
+from treegen.search.arithmetic import Aim, Undecided
 from treegen.search.boxes import Box, answer_in, narrowed_box
+from treegen.search.lets import LetSolver
+from treegen.search.pending import NOTHING_PENDING, Pending
 
 # In tests looked at, of which a second holds about half a million.
 QUESTION_BUDGET = 200_000
@@ -35,15 +40,16 @@ class Region(NamedTuple):
     """Inputs that are not proven absent."""
 
     box: Box
-    pending: tuple[Compound, ...]  # these hold too
-    witness: Box | None  # a part of `box` in which they all do; None if the budget ran out
+    pending: Pending  # these hold too
+    # A part of `box` in which they all do, and whose lets follow from its inputs; if one was found.
+    witness: Box | None
 
     @property
     def is_undecided(self) -> bool:
         return self.witness is None
 
 
-EVERYWHERE = Region({}, (), {})
+EVERYWHERE = Region({}, NOTHING_PENDING, {})
 
 
 class Visit(NamedTuple):
@@ -62,18 +68,16 @@ class _Open(NamedTuple):
     tests: list[Test]  # these may still matter
 
 
-class _OutOfBudget(Exception):
-    pass
-
-
 class Search:
-    def __init__(self, features: Sequence[Feature], budget: int = TOTAL_BUDGET) -> None:
-        self._features = features
+    def __init__(self, model: Model, budget: int = TOTAL_BUDGET) -> None:
+        self._features = model.columns
+        self._n_inputs = len(model.features)
+        self._lets = LetSolver(model) if model.lets else None
         self._budget = budget
 
-    def walk(self, tree: Tree) -> Iterator[Visit]:
+    def walk(self, tree: Tree, start: Region = EVERYWHERE) -> Iterator[Visit]:
         """Visit the nodes in order, leaving out the subtrees that no input reaches."""
-        waiting = [(0, EVERYWHERE)]
+        waiting = [(0, start)]
         while waiting:
             node, region = waiting.pop()
             if tree.feature[node] == LEAF:
@@ -91,40 +95,63 @@ class Search:
 
     def restrict(self, region: Region, condition: Condition, answer: bool) -> Region | None:
         """The part of the region where the condition gives this answer; None if there is none."""
-        if not region.pending and not isinstance(condition, Compound):
+        if not (region.pending or self._lets or isinstance(condition, Compound)):
             box = narrowed_box(self._features, region.box, [condition], answer)
-            return None if box is None else Region(box, (), box)
-        wanted = condition if answer else opposite(condition)
-        terms = [wanted]
-        if isinstance(wanted, Compound) and terms_of(wanted)[0] == "and":
-            terms = terms_of(wanted)[1]
+            return None if box is None else Region(box, NOTHING_PENDING, box)
+        terms = _terms_of(condition, answer)
+        if (smaller := self._narrowed(region, terms)) is None:
+            return None
+        try:
+            witness = self._find_witness(region, smaller, terms)
+        except Undecided:
+            return smaller
+        return None if witness is None else smaller._replace(witness=witness)
+
+    def narrow(self, region: Region, condition: Condition, answer: bool) -> Region | None:
+        """Like `restrict`, but with no search, and so with no witness."""
+        return self._narrowed(region, _terms_of(condition, answer))
+
+    def nearest(self, region: Region, aim: Aim) -> Box | None:
+        """A witness in which a let that the region limits is as near a threshold as was found."""
+        try:
+            return self._solve(region.box, list(region.pending), aim=aim)
+        except Undecided:
+            return None
+
+    def _narrowed(self, region: Region, terms: Sequence[Condition]) -> Region | None:
         tests = [term for term in terms if not isinstance(term, Compound)]
         box = narrowed_box(self._features, region.box, tests)
         if box is None:
             return None
-        pending = (*region.pending, *(term for term in terms if isinstance(term, Compound)))
-        try:
-            witness = self._find_witness(region, box, terms)
-        except _OutOfBudget:
-            return Region(box, pending, None)
-        return None if witness is None else Region(box, pending, witness)
+        pending = region.pending.within(self._features, box, {test.feature for test in tests})
+        compounds = [term for term in terms if isinstance(term, Compound)]
+        return Region(box, pending.joined_by(self._features, compounds), None)
 
-    def _find_witness(self, old: Region, box: Box, terms: Sequence[Condition]) -> Box | None:
+    def _find_witness(self, old: Region, new: Region, terms: Sequence[Condition]) -> Box | None:
         """For the old region with these terms added. It gives up as little of the old as it can."""
-        if not old.pending:
-            return self._solve(box, terms)
-        everything = (*terms, *old.pending)
+        if not old.pending and not self._lets:
+            return self._solve(new.box, terms)
         if old.witness is not None:
-            if (witness := self._solve(old.witness, terms)) is not None:
-                return witness
+            with suppress(Undecided):
+                if (witness := self._solve(old.witness, terms, settled=old.witness)) is not None:
+                    return witness
+        added = set(map(id, terms))
+        everything = (*terms, *(each for each in new.pending if id(each) not in added))
+        if old.witness is not None and old.pending:
             freed = {test.feature for term in terms for test in tests_in(term)}
-            kept = {number: each for number, each in old.witness.items() if number not in freed}
-            if (witness := self._solve({**box, **kept}, everything, terms)) is not None:
-                return witness
-        return self._solve(box, everything, terms)
+            kept = {n: v for n, v in old.witness.items() if n not in freed and n < self._n_inputs}
+            with suppress(Undecided):
+                if (witness := self._solve({**new.box, **kept}, everything, terms)) is not None:
+                    return witness
+        return self._solve(new.box, everything, terms)
 
     def _solve(
-        self, box: Box, conditions: Sequence[Condition], suspects: Sequence[Condition] = ()
+        self,
+        box: Box,
+        conditions: Sequence[Condition],
+        suspects: Sequence[Condition] = (),
+        settled: Collection[int] = (),
+        aim: Aim | None = None,
     ) -> Box | None:
         """A part of the box in which all the conditions hold.
 
@@ -133,18 +160,24 @@ class Search:
         """
         suspected = set(map(id, suspects))
         floor = max(0, self._budget - QUESTION_BUDGET)
+        is_undecided = False
         waiting: list[tuple[Box | None, Sequence[Condition]]] = [(box, conditions)]
         while waiting:
             attempt, conditions = waiting.pop()
             if attempt is None:
                 continue
-            if conditions and self._budget <= floor:
-                raise _OutOfBudget
+            if (conditions or self._lets) and self._budget <= floor:
+                raise Undecided
             unsettled = self._unsettled(attempt, conditions)
             if unsettled is None:
                 continue
             if not unsettled:
-                return attempt
+                try:
+                    if (witness := self._with_lets(attempt, settled, aim)) is not None:
+                        return witness
+                except Undecided:
+                    is_undecided = True
+                continue
             conditions = [condition for condition, _ in unsettled]
             if forced := [test for _, state in unsettled for test in state.forced]:
                 waiting.append((narrowed_box(self._features, attempt, forced), conditions))
@@ -153,7 +186,18 @@ class Search:
             guess = min((state.tests for _, state in first or unsettled), key=len)[:1]
             for answer in (False, True):
                 waiting.append((narrowed_box(self._features, attempt, guess, answer), conditions))
+        if is_undecided:
+            raise Undecided
         return None
+
+    def _with_lets(self, box: Box, settled: Collection[int], aim: Aim | None) -> Box | None:
+        if self._lets is None:
+            return box
+        before = self._lets.spent
+        try:
+            return self._lets.solve(box, settled, aim)
+        finally:
+            self._budget -= self._lets.spent - before
 
     def _unsettled(
         self, box: Box, conditions: Sequence[Condition]
@@ -173,6 +217,16 @@ class Search:
             if state is not True:
                 unsettled.append((condition, state))
         return unsettled
+
+
+def _terms_of(condition: Condition, answer: bool) -> list[Condition]:
+    """Tests and `or` conditions that all hold exactly where the condition gives this answer."""
+    wanted = condition if answer else opposite(condition)
+    if isinstance(wanted, Compound):
+        connective, terms = terms_of(wanted)
+        if connective == "and":
+            return terms
+    return [wanted]
 
 
 def _join_states(connective: Connective, states: list[_Open | bool]) -> _Open | bool:
