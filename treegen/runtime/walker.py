@@ -1,12 +1,11 @@
-"""A compiled evaluator for large batches. Tests hold it to the reference, bit for bit."""
+"""A compiled evaluator that needs no C compiler. Tests hold it to the reference, bit for bit."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from treegen.ir import evaluate
 from treegen.ir.conditions import Member
@@ -14,25 +13,17 @@ from treegen.ir.floats import Floats, Ints, Rows, widen
 from treegen.ir.tree import Tree
 from treegen.lower.multiway import branches
 from treegen.lower.thresholds import PlainTree, lower
-from treegen.runtime.jit import inlined, kernel
+from treegen.runtime.walker_kernels import NODE, TREE, find_positions, score_rows
 
 if TYPE_CHECKING:
     from treegen.ir.model import Model
 
-# A set test, or a whole chain of them on one feature, is one look-up in a table: a child for each
-# of the feature's positions, or where those are many, the tested ones in order and then theirs.
-_NODE = np.dtype(
-    [
-        ("threshold", np.float64),
-        ("column", np.uint32),
-        ("table", np.uint32),  # where it starts, or 0 for a threshold
-        ("child", np.uint32, 3),  # for `<=`, for `>`, for NaN; with a table, [0] is for others
-        ("n_listed", np.uint32),  # the positions that a table lists, or 0 if it has them all
-    ]
-)
 _MOST_POSITIONS_UNLISTED = 128
-_LANES = 16  # rows that move in step, so that their memory reads overlap
-_BLOCK_CELLS = 1 << 20
+_MOST_SPLITS_SWEPT = 80
+_SWEPT_ROWS = 128  # a block whose columns stay in the nearest cache
+_WALKED_ROWS = 2048  # a block that repays fetching a large tree
+_CELLS_AT_ONCE = 1 << 20  # which bounds the memory for derived columns, and the wait for Ctrl-C
+_NO_SCORES, _NO_LEAVES = np.empty((0, 0)), np.empty((0, 0), np.int32)
 
 
 class Walker:
@@ -41,40 +32,59 @@ class Walker:
         lowered = lower(model)
         n_columns = len(model.columns)
         self._compounds = [each for each in lowered.derived if not isinstance(each, Member)]
-        self._categorical = [
-            number for number in model.used_features if model.columns[number].categories
-        ]
         own_columns = iter(range(n_columns, n_columns + len(self._compounds)))
         derived = [
             each.feature if isinstance(each, Member) else next(own_columns)
             for each in lowered.derived
         ]
         column_of = np.array([*range(n_columns), *derived])
+        trees = _records_of(model.trees)
         tables = [0]
-        self._trees = [self._nodes_of(tree, column_of, tables) for tree in lowered.trees]
-        self._tables = np.array(tables, np.uint32)
+        parts = [
+            self._nodes_of(tree, root, column_of, tables)
+            for tree, root in zip(lowered.trees, trees["root"].tolist(), strict=True)
+        ]
+        nodes = np.concatenate([each for each, _ in parts])
+        swept = _worth_sweeping([splits for _, splits in parts], nodes)
+        trees["n_swept"] = list(map(len, swept))
+        trees["first_split"] = _starts(trees["n_swept"])
+        swept_splits = np.concatenate(swept).astype(np.int64)
+        swept_columns = np.unique(nodes["column"][swept_splits]).astype(np.int64)
+        leaf_number = np.concatenate([tree.leaf_number for tree in model.trees]).astype(np.int32)
+        values = np.concatenate([tree.leaves.scores.ravel() for tree in model.trees])
+        table = np.array(tables, np.uint32)
+        self._arrays = (trees, nodes, table, swept_splits, swept_columns, leaf_number, values)
+        self._n_swept_columns = int(swept_columns.max(initial=-1)) + 1
+        self._block_rows = _SWEPT_ROWS if 4 * len(swept_splits) > len(nodes) else _WALKED_ROWS
+        self._rows_at_once = max(1024, _CELLS_AT_ONCE // (n_columns + len(self._compounds)))
+        self._categories = _categories_of(model)
+        self._base = np.array(model.base)
+        self._divisors = None if max(model.divisors) == 1 else np.array(model.divisors)
 
-    def _nodes_of(self, tree: PlainTree, column_of: Ints, tables: list[int]) -> NDArray[Any]:
-        nodes = np.zeros(len(tree.source), _NODE)
+    def _nodes_of(
+        self, tree: PlainTree, root: int, column_of: Ints, tables: list[int]
+    ) -> tuple[NDArray[Any], NDArray[np.intp]]:
+        """The tree's nodes, and the numbers of those that move a row."""
+        nodes = np.zeros(len(tree.source), NODE)
         nodes["threshold"] = widen(tree.threshold, self._model.precision)
         nodes["column"] = np.where(tree.source.is_leaf, 0, column_of[tree.column])
         on_missing = np.where(tree.missing_left, tree.left, tree.right)
-        nodes["child"] = np.column_stack([tree.left, tree.right, on_missing])
-        inside_a_chain: set[int] = set()
+        nodes["child"] = root + np.column_stack([tree.left, tree.right, on_missing])
+        moves = ~tree.source.is_leaf
         for node, test in tree.source.side_table.items():
-            if not isinstance(test, Member) or node in inside_a_chain:
+            if not isinstance(test, Member) or not moves[node]:
                 continue
             n_positions = len(self._model.columns[test.feature].codes) + 2
             child_of, otherwise, links = _multiway_at(tree.source, node, missing=n_positions - 1)
-            inside_a_chain.update(links)
-            nodes["table"][node], nodes["child"][node] = len(tables), otherwise
+            moves[links] = False
+            nodes["table"][node], nodes["child"][node] = len(tables), root + otherwise
             if n_positions <= _MOST_POSITIONS_UNLISTED:
-                tables += [child_of.get(position, otherwise) for position in range(n_positions)]
+                tables += [root + child_of.get(each, otherwise) for each in range(n_positions)]
             else:
                 listed = sorted(child_of)
                 nodes["n_listed"][node] = len(listed)
-                tables += [*listed, *(child_of[position] for position in listed)]
-        return nodes
+                tables += [*listed, *(root + child_of[position] for position in listed)]
+        return nodes, root + np.flatnonzero(moves)
 
     def predictions(self, rows: Rows) -> NDArray[Any]:
         """One tree's are worked out once for each leaf, if that is less than once for each row."""
@@ -85,45 +95,79 @@ class Walker:
         return evaluate.predictions(model, raw).take(self.leaves(rows)[:, 0], axis=0)
 
     def leaves(self, rows: Rows) -> Ints:
-        found = np.empty((len(rows), len(self._trees)), np.int32)
-        for block, reached in self._blocks(rows):
-            found[block] = reached
+        found = np.empty((len(rows), len(self._model.trees)), np.int32)
+        self._fill(rows, _NO_SCORES, found)
         return found
 
     def raw_scores(self, rows: Rows) -> Floats:
-        raw = np.empty((len(rows), self._model.n_scores))
-        raw[:] = self._model.base
-        for block, reached in self._blocks(rows):
-            for number, tree in enumerate(self._model.trees):
-                _add(tree.leaves.scores, reached.T[number], tree.first_score, raw[block])
-        return raw if max(self._model.divisors) == 1 else raw / self._model.divisors
+        raw = np.empty((len(rows), len(self._base)))
+        raw[:] = self._base
+        self._fill(rows, raw, _NO_LEAVES)
+        return raw if self._divisors is None else raw / self._divisors
 
-    def _blocks(self, rows: Rows) -> Iterator[tuple[slice, Ints]]:
-        width = len(self._model.columns) + len(self._compounds) + len(self._trees)
-        size = max(1024, _BLOCK_CELLS // width)
-        for start in range(0, len(rows), size):
-            block = slice(start, start + size)
-            columns = self._columns(rows[block])
-            reached = np.empty((len(self._trees), len(columns)), np.int32)
-            for tree, nodes, out in zip(self._model.trees, self._trees, reached, strict=True):
-                _walk(nodes, self._tables, tree.leaf_number, columns, out)
-            yield block, reached.T
+    def _fill(self, rows: Rows, raw: Floats, leaves: Ints) -> None:
+        size = min(len(rows), self._block_rows)
+        # Made for each call, so that threads can share the walker. The padding keeps the columns
+        # from falling on the same sets of the cache.
+        by_column, reached = np.empty((self._n_swept_columns, size + 8)), np.empty(size, np.int64)
+        for first in range(0, len(rows), self._rows_at_once):
+            part = slice(first, first + self._rows_at_once)
+            columns = self._columns(rows[part])
+            score_rows(*self._arrays, columns, by_column, reached, raw[part], leaves[part])
 
-    def _columns(self, rows: Rows) -> Rows:
-        """The rows with categories as positions, and a 0/1 column for each compound."""
+    def _columns(self, rows: Rows) -> Floats:
+        """The rows with categories as positions, and a 0/1 column for each compound.
+
+        They have one type and layout, so that the kernel is compiled once.
+        """
         model = self._model
-        if not (self._compounds or self._categorical or model.lets):
-            return rows
-        compared = (
-            evaluate.as_compared(model, rows)
-            if self._compounds or model.lets
-            else rows.astype(np.float64)
-        )
-        answers = [evaluate.holds(model, each, compared) for each in self._compounds]
-        columns = np.column_stack([compared, *answers])
-        for number in self._categorical:
-            columns[:, number] = model.columns[number].positions(rows[:, number])
+        if self._compounds or model.lets:
+            compared = evaluate.as_compared(model, rows)
+            answers = [evaluate.holds(model, each, compared) for each in self._compounds]
+            rows = np.column_stack([compared, *answers])
+        columns = np.array(rows, np.float64, order="C")
+        if self._categories:
+            find_positions(*self._categories, columns)
         return columns
+
+
+def _records_of(trees: tuple[Tree, ...]) -> NDArray[Any]:
+    records = np.zeros(len(trees), TREE)
+    records["root"] = _starts([len(tree) for tree in trees])
+    records["first_value"] = _starts([tree.leaves.scores.size for tree in trees])
+    records["width"] = [tree.leaves.width for tree in trees]
+    records["first_score"] = [tree.first_score for tree in trees]
+    return records
+
+
+def _starts(sizes: ArrayLike) -> NDArray[np.int64]:
+    return np.asarray(np.cumsum(sizes) - np.asarray(sizes), np.int64)
+
+
+def _worth_sweeping(splits: list[NDArray[np.intp]], nodes: NDArray[Any]) -> list[NDArray[np.intp]]:
+    """The splits of each small tree, if they are enough to repay turning rows into columns."""
+    # A look-up is no vector operation, and costs about as much as four comparisons.
+    costs = [len(each) + 3 * np.count_nonzero(nodes["table"][each]) for each in splits]
+    swept = [
+        each if cost <= _MOST_SPLITS_SWEPT else each[:0]
+        for each, cost in zip(splits, costs, strict=True)
+    ]
+    columns = nodes["column"][np.concatenate(swept)]
+    return swept if len(columns) >= 2 * len(np.unique(columns)) else [each[:0] for each in swept]
+
+
+def _categories_of(model: Model) -> tuple[Any, Any, Any, Any] | None:
+    """What `find_positions` takes, if a test reads a categorical feature."""
+    numbers = [number for number in model.used_features if model.columns[number].categories]
+    if not numbers:
+        return None
+    codes = [model.columns[number].codes for number in numbers]
+    return (
+        np.array(numbers, np.int64),
+        _starts([*map(len, codes), 0]),
+        np.concatenate(list(map(np.sort, codes))),
+        np.concatenate(list(map(np.argsort, codes))).astype(np.int64),
+    )
 
 
 def _multiway_at(tree: Tree, node: int, missing: int) -> tuple[dict[int, int], int, list[int]]:
@@ -137,47 +181,3 @@ def _multiway_at(tree: Tree, node: int, missing: int) -> tuple[dict[int, int], i
             child, otherwise = otherwise, child
         child_of.update(dict.fromkeys(test.members, child))
     return child_of | {missing: on_missing}, otherwise, [child - 1 for _, child in named[1:]]
-
-
-@kernel
-def _walk(
-    nodes: NDArray[Any], tables: NDArray[np.uint32], leaf_number: Ints, rows: Rows, reached: Ints
-) -> None:
-    """Until a row is at its leaf, `reached` holds its node."""
-    for first in range(0, len(rows), _LANES):
-        at, block = reached[first : first + _LANES], rows[first : first + _LANES]
-        for lane in range(len(at)):
-            at[lane] = 0
-        moved = True
-        while moved:
-            moved = False
-            for lane in range(len(at)):
-                node = nodes[np.uint32(at[lane])]
-                value = block[lane, node.column]
-                if node.table:
-                    child = _look_up(node, tables, np.int64(value))
-                else:
-                    side = np.int64(value > node.threshold) + 2 * np.int64(value != value)
-                    child = node.child[np.uint64(side)]
-                moved |= child != at[lane]
-                at[lane] = child
-        for lane in range(len(at)):
-            at[lane] = leaf_number[np.uint32(at[lane])]
-
-
-@inlined
-def _look_up(node: Any, tables: NDArray[np.uint32], position: np.int64) -> Any:
-    low, count = np.int64(node.table), np.int64(node.n_listed)
-    if not count:
-        return tables[low + position]
-    while count > 1:
-        half = count >> 1
-        low, count = low + half * (tables[low + half] <= position), count - half
-    return tables[low + node.n_listed] if tables[low] == position else node.child[0]
-
-
-@kernel
-def _add(scores: Floats, reached: Ints, first_score: int, raw: Floats) -> None:
-    for row in range(len(reached)):
-        for column in range(scores.shape[1]):
-            raw[row, first_score + column] += scores[reached[row], column]
