@@ -7,6 +7,7 @@ arithmetic says that there is nothing to find.
 
 import math
 from collections.abc import Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -75,9 +76,7 @@ class Puzzle:
                 return {column: float(values[best]) for column, values in rows.items()}
             start = self._random.choice(np.flatnonzero(counts <= counts[best] + move % 2))
             row = {column: values[start] for column, values in rows.items()}
-            missed = [
-                column for column, miss in zip(self._lets, misses, strict=True) if miss[start]
-            ]
+            missed = list(compress(self._lets, misses[:, start]))
             if moved := self._moved(row, missed):
                 rows = {column: np.append(rows[column], moved[column]) for column in rows}
         raise Undecided

@@ -1,7 +1,7 @@
 """The `or` conditions that a region must meet, kept so that a long list of rules stays cheap.
 
 Below the n-th rule of a list, n conditions say that no earlier rule held. Each can fail only within
-one box, so comparing those boxes' sides, as arrays, drops all that a smaller region has left behind.
+one box, so comparing those boxes' sides, as arrays, drops all that a smaller region is clear of.
 """
 
 import math
