@@ -16,7 +16,7 @@ from treegen.exporters.target import Rendered
 from treegen.files import PathLike
 from treegen.ir import Model
 from treegen.ir.model import check_is_model
-from treegen.ir.transforms import without_unread_categories
+from treegen.ir.transforms import as_shipped
 from treegen.limits import MAX_WRITTEN_ZEROS, MAX_WRITTEN_ZEROS_A_LEAF, check_limit
 from treegen.loading import load
 from treegen.overwriting import (
@@ -110,7 +110,7 @@ def render_all(
 
         model = simplify(model)
     check_request(paths, given)
-    shipped = without_unread_categories(model)
+    shipped = as_shipped(model)
     rendered = {}
     for path in paths:
         target = target_of(path)

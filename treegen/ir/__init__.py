@@ -6,6 +6,7 @@ from treegen.ir.features import Feature, Label
 from treegen.ir.lets import Let, Table
 from treegen.ir.model import Model
 from treegen.ir.output import Formula, Link, Output, Sum
+from treegen.ir.requirements import Monotonic, Requirement
 from treegen.ir.tree import Leaves, Tree
 
 __all__ = [
@@ -21,7 +22,9 @@ __all__ = [
     "Link",
     "Member",
     "Model",
+    "Monotonic",
     "Output",
+    "Requirement",
     "Sum",
     "Table",
     "Test",

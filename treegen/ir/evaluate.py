@@ -112,7 +112,7 @@ def outputs(model: Model, raw: Floats) -> Floats:
 
 
 def class_positions(model: Model, raw: Floats) -> NDArray[np.intp]:
-    return np.asarray(model.output.ranks_of(raw).argmax(axis=1))
+    return np.asarray(model.costed_output.ranks_of(raw).argmax(axis=1))
 
 
 def predictions(model: Model, raw: Floats) -> NDArray[Any]:

@@ -13,10 +13,12 @@ from numpy.typing import NDArray
 from treegen.errors import TreegenError
 from treegen.ir.comments import Comment, HeaderKey
 from treegen.ir.conditions import tests_in
+from treegen.ir.costs import Costs, checked_costs, cost_matrix, with_costs
 from treegen.ir.features import Feature, Label, kind_of
 from treegen.ir.floats import Floats, Ints, Precision
 from treegen.ir.lets import Let
 from treegen.ir.output import Link, Output, Sum, scores_for
+from treegen.ir.requirements import Requirement
 from treegen.ir.tree import Tree
 from treegen.ir.validation import validate
 
@@ -48,6 +50,10 @@ class Model:
     # By class: what training multiplied its rows' weights by. Empty if that is 1 for all.
     class_factors: tuple[float, ...] = ()
     comments: Mapping[HeaderKey, Comment] = field(default_factory=dict, compare=False)
+    row_weight: str = ""  # the column of the training table that weighed its rows
+    na: tuple[str, ...] | None = None  # the cells that meant missing in it, if not the usual ones
+    costs: Costs = field(default_factory=dict)
+    requirements: tuple[Requirement, ...] = ()
 
     def __post_init__(self) -> None:
         if not self.sums:
@@ -55,6 +61,7 @@ class Model:
             object.__setattr__(self, "sums", (Sum((0.0,) * width),))
         factors = tuple(float(factor) + 0.0 for factor in self.class_factors)
         object.__setattr__(self, "class_factors", () if set(factors) == {1} else factors)
+        object.__setattr__(self, "costs", checked_costs(self.costs, self.classes))
         validate(self)
 
     @property
@@ -83,6 +90,24 @@ class Model:
     def is_average(self) -> bool:
         """Whether the raw scores are the mean of all the trees, as in a forest."""
         return len(self.sums) == 1 and self.sums[0].average
+
+    @cached_property
+    def cost_matrix(self) -> Floats | None:
+        """[truth, predicted], or None if every mistake costs the same."""
+        return cost_matrix(self.costs, self.classes) if self.costs and self.classes else None
+
+    @cached_property
+    def costed_output(self) -> Output:
+        """The output with the costs in its ranks. It is what decides the label."""
+        if self.cost_matrix is None:
+            return self.output
+        gives_shares = (
+            self.output == _IDENTITY
+            and not any(self.base)
+            and (self.is_average or len(self.trees) == 1)
+            and all(tree.leaves.class_weights is not None for tree in self.trees)
+        )
+        return with_costs(self.output, self.n_scores, self.cost_matrix, gives_shares)
 
     @cached_property
     def columns(self) -> tuple[Feature, ...]:

@@ -1,16 +1,27 @@
 """How leaves add up to raw scores, and how those become outputs and a label."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import reduce
 from typing import Literal, get_args
 
 import numpy as np
 
 from treegen.errors import TreegenError
-from treegen.ir.expressions import OPERATIONS, Expression, evaluate_expression
+from treegen.ir.expressions import (
+    OPERATIONS,
+    Apply,
+    Expression,
+    Number,
+    apply,
+    evaluate_expression,
+    read,
+)
 from treegen.ir.floats import Floats
 
 LinkName = Literal["identity", "sigmoid", "softmax", "exp", "softplus", "signed_square", "step"]
 LINK_NAMES: tuple[LinkName, ...] = get_args(LinkName)
+_LONGEST_CHAIN = 16  # parsers recurse along `a + b + c`, so a longer one is bracketed in groups
 
 
 @dataclass(frozen=True)
@@ -19,6 +30,7 @@ class Sum:
 
     base: tuple[float, ...]  # where each of its scores starts
     average: bool = False  # if so, each score is divided by the number of its trees
+    name: str = field(default="", compare=False)  # what a formula's text calls it, if anything yet
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "base", tuple(float(value) + 0.0 for value in self.base))
@@ -53,6 +65,9 @@ class Link:
     def ranks_of(self, raw: Floats) -> Floats:
         """The raw scores themselves, so that no rounding in the link can change a label."""
         return raw if self.cutoff is None else np.c_[np.full(len(raw), self.cutoff), raw]
+
+    def as_formula(self, n_scores: int) -> "Formula":
+        return _of_link(self, n_scores)
 
 
 @dataclass(frozen=True)
@@ -91,3 +106,36 @@ def link_of(output: Output) -> Link:
     if isinstance(output, Formula):
         raise TreegenError("the model's output is a formula, where only a link is supported")
     return output
+
+
+def _of_link(link: Link, n_scores: int) -> Formula:
+    raw = tuple(map(read, range(n_scores)))
+    steps: list[tuple[str, Expression]] = []
+
+    def named(name: str, expression: Expression) -> Expression:
+        steps.append((name, expression))
+        return read(n_scores + len(steps) - 1)
+
+    values = [each if link.scale == 1 else apply("multiply", link.scale, each) for each in raw]
+    if link.name == "softmax":
+        largest = named("largest", reduced("max", values))
+        powers = [
+            named(f"power_{number}", apply("exp", apply("subtract", each, largest)))
+            for number, each in enumerate(values)
+        ]
+        total = named("total", reduced("add", powers))
+        values = [apply("divide", power, total) for power in powers]
+    elif link.name != "identity":
+        values = [apply(link.name, each) for each in values]
+    if link.cutoff is None:
+        return Formula(tuple(steps), tuple(values), raw)
+    second = named("second", values[0])
+    ranks = ((Number(float(link.cutoff)),), *raw)
+    return Formula(tuple(steps), (apply("subtract", 1, second), second), ranks)
+
+
+def reduced(operation: str, terms: Sequence[Expression]) -> Expression:
+    while len(terms) > 1:
+        groups = (terms[n : n + _LONGEST_CHAIN] for n in range(0, len(terms), _LONGEST_CHAIN))
+        terms = [reduce(lambda a, b: (*a, *b, Apply(operation)), group) for group in groups]
+    return terms[0]

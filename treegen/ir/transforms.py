@@ -35,7 +35,16 @@ def restated(model: Model, features: tuple[Feature, ...], precision: Precision) 
         trees.append(
             replace(new, defaults=tree.defaults, heading=tree.heading, comments=tree.comments)
         )
-    return replace(model, features=features, precision=precision, trees=tuple(trees))
+    return replace(
+        model, features=features, precision=precision, trees=tuple(trees), requirements=()
+    )
+
+
+def as_shipped(model: Model) -> Model:
+    """What code is made from: no claims, no costs but in the output, and no unread categories."""
+    if model.costs or model.requirements:
+        model = replace(model, output=model.costed_output, costs={}, requirements=())
+    return without_unread_categories(model)
 
 
 def without_unread_categories(model: Model) -> Model:
@@ -56,4 +65,4 @@ def without_unread_categories(model: Model) -> Model:
         else let
         for column, let in enumerate(model.lets, len(features))
     )
-    return replace(model, features=features, lets=lets)
+    return replace(model, features=features, lets=lets, requirements=())

@@ -29,6 +29,7 @@ from treegen.ir.features import Feature, Label, UnreadFeature
 from treegen.ir.floats import Bools, Floats, Precision, round_nearest
 from treegen.ir.lets import Table
 from treegen.ir.output import LINK_NAMES, Formula, Link, Sum, scores_for
+from treegen.ir.requirements import LABEL, Monotonic, Requirement
 from treegen.ir.tree import Tree
 from treegen.limits import check_limit
 
@@ -55,6 +56,8 @@ def validate(model: Model) -> None:
         except TreegenError as error:
             raise TreegenError(f"tree {number}: {error}") from None
     _check_sums(model)
+    for requirement in model.requirements:
+        _check_requirement(model, requirement, is_number)
 
 
 def check_labels(values: Sequence[Label], what: str, integer_bits: int = 63) -> None:
@@ -134,6 +137,8 @@ def _check_link(model: Model, link: Link) -> None:
 
 
 def _check_formula(model: Model, formula: Formula) -> None:
+    if any(each.width not in (1, model.n_outputs) for each in model.sums):
+        raise TreegenError("a sum has one score, or one for each class or target")
     if len(formula.values) != model.n_outputs:
         raise TreegenError("the output needs an expression for each class or target")
     if len(formula.ranks) not in (0, len(model.classes or ())):
@@ -212,6 +217,27 @@ def _check_table(model: Model, table: Table, is_number: Bools) -> None:
         raise TreegenError("a table's entries must be distinct combinations of its keys")
     if not all(map(math.isfinite, [table.default, *(value for _, value in table.entries)])):
         raise TreegenError("a table's numbers must be finite")
+
+
+def _check_requirement(model: Model, requirement: Requirement, is_number: Bools) -> None:
+    if requirement.when is not None:
+        _check_tests(model, tests_in(requirement.when), is_number)
+        check_condition_size(requirement.when)
+    first = 0 if model.classes is None else 1
+    numbers, claim = range(first, first + model.n_outputs), requirement.claim
+    if isinstance(claim, Monotonic):
+        is_input = 0 <= claim.feature < len(model.features)
+        fits = claim.outcome in numbers and is_input and is_number[claim.feature]
+    else:
+        check_condition_size(claim)
+        fits = all(
+            test.feature in numbers and not math.isnan(test.threshold)
+            if isinstance(test, Cut)
+            else first and test.feature == LABEL and set(test.members) <= set(range(len(numbers)))
+            for test in tests_in(claim)
+        )
+    if not fits:
+        raise TreegenError("a requirement's claim does not fit the model's features and outputs")
 
 
 def placed_sums(model: Model) -> list[tuple[Sum, int]]:

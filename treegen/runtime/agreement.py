@@ -59,7 +59,7 @@ def possible_classes(
     probabilities, and see a tie where there is a slight lead.
     """
     possible = np.zeros((len(raw), model.n_outputs), np.bool_)
-    ranks = model.output.ranks_of(raw)
+    ranks = model.costed_output.ranks_of(raw)
     with np.errstate(invalid="ignore"):
         if tolerance:
             possible |= _near_the_top(ranks, rounding_error(ranks, tolerance) / 2)

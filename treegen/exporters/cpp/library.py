@@ -12,7 +12,7 @@ from treegen.exporters.cpp.header import render
 from treegen.exporters.rendering import render_template
 from treegen.ir import Model
 from treegen.ir.model import check_is_model
-from treegen.ir.transforms import without_unread_categories
+from treegen.ir.transforms import as_shipped
 from treegen.runtime.native import (
     CompiledModel,
     Library,
@@ -24,7 +24,7 @@ _DIGEST_BYTES = 32
 
 
 def library_source(model: Model, style: str) -> bytes:
-    header = render(without_unread_categories(model), style=style).content.decode()
+    header = render(as_shipped(model), style=style).content.decode()
     return render_template("fast/library.cpp.j2", header=header).encode()
 
 
