@@ -6,6 +6,7 @@ leaves          what the leaves add to the scores, each distinct leaf once
 points          fixed-point scores, and whether those give the model's labels
 plan            which of all these a model's header uses
 tables, arrays  a plan as C arrays; `listing` and `names` make them readable
+lets            derived columns; `arithmetic` prints their expressions, and a formula's
 header, costs   the text, and what it says of itself
 changes         the labels that a header changes on a user's rows
 """
@@ -29,6 +30,7 @@ TARGETS = (
         (NAME, _INPUT_TYPE, _SCORES),
         forms={"C99": {}},
         omits_zeros=True,
+        derives_columns=True,
         notes_on_rows=deferred("c99.changes:notes_on_rows"),
     ),
 )

@@ -73,7 +73,7 @@ class Flash:
     def floats(
         self, name: str, values: Sequence[float], index: str, precision: Precision
     ) -> Lookup:
-        literals = [self._float_literal(value, precision) for value in values]
+        literals = [self.float_literal(value, precision) for value in values]
         if precision == "float32":
             array = self._array(name, "float", 4, literals)
             return Lookup(f"{self.macro}_READ(float, {array.name}[{index}])", array)
@@ -83,7 +83,7 @@ class Flash:
     def doubles(self, name: str, values: Sequence[float], index: str) -> Lookup:
         """Items of type double, stored as floats if that loses nothing."""
         if len(set(values)) == 1:
-            return Lookup(number_literal(values[0]))
+            return Lookup(self.float_literal(values[0], "float64"))
         if np.array_equal(round_nearest(values, "float32"), values):
             narrow = self.floats(name, values, index, "float32")
             return Lookup(f"(double){narrow.item}", narrow.array)
@@ -96,7 +96,7 @@ class Flash:
     def _array(self, name: str, c_type: str, item_bytes: int, literals: list[str]) -> Array:
         return Array(f"{self.prefix}_{name}", c_type, len(literals), item_bytes, wrapped(literals))
 
-    def _float_literal(self, value: float, precision: Precision) -> str:
+    def float_literal(self, value: float, precision: Precision) -> str:
         if math.isinf(value):
             return f"{'-' if value < 0 else ''}{self.macro}_INFINITY"
         return number_literal(value, precision)

@@ -6,8 +6,11 @@ from typing import Any
 import numpy as np
 
 from treegen.errors import TreegenError
+from treegen.exporters.c99.arithmetic import Arithmetic
+from treegen.exporters.c99.arrays import Flash
 from treegen.exporters.c99.costs import Costs, costs_of, fits_avr
 from treegen.exporters.c99.leaves import COUNT_UNIT, Counts
+from treegen.exporters.c99.lets import Lets, let_columns
 from treegen.exporters.c99.names import constant_groups
 from treegen.exporters.c99.plan import Plan, choose_scoring, make_plan
 from treegen.exporters.c99.points import reach_of
@@ -17,9 +20,9 @@ from treegen.exporters.identifiers import make_identifiers
 from treegen.exporters.input_types import find_input_type
 from treegen.exporters.rendering import render_template
 from treegen.exporters.target import Rendered
-from treegen.ir import Model
-from treegen.ir.output import link_of
+from treegen.ir import Formula, Link, Model
 from treegen.lower.notation import label_text, name_text
+from treegen.runtime.agreement import tie_band
 
 _FLOAT32 = np.finfo(np.float32)
 
@@ -33,13 +36,29 @@ def render(
     [prefix] = make_identifiers([name], fallback="model")
     plan = make_plan(model, inputs, choose_scoring(model, lossy=scores == "int"))
     tables = make_tables(plan, prefix)
-    costs = costs_of(plan, tables)
+    arithmetic = Arithmetic(flash := Flash(prefix))
+    lets = Lets(model, plan.compared, arithmetic, flash) if let_columns(model) else None
+    formula = ranks = None
+    if isinstance(model.output, Formula):
+        if model.classes and plan.scoring.method != "leaf":
+            ranks = arithmetic.computation(model, of_ranks=True)
+        formula = arithmetic.computation(model, of_ranks=False)
+    further = [*(lets.lookups if lets else ()), *arithmetic.lookups]
+    tables.lookups.update({f"derived_{number}": each for number, each in enumerate(further)})
+    costs = costs_of(plan, tables, arithmetic)
     text = render_template(
         "c99/header.h.j2",
         p=prefix,
         P=prefix.upper(),
         model=model,
         inputs=inputs,
+        compared=plan.compared,
+        arithmetic=arithmetic,
+        lets=lets,
+        x="columns" if lets else "x",
+        formula=formula,
+        ranks=ranks,
+        tie_band=tie_band(model) if ranks else 0,
         tables=tables,
         costs=costs,
         index=tables.index_type,
@@ -47,7 +66,7 @@ def render(
         **_interface_values(model, prefix),
         **_test_values(plan),
         **_scoring_values(plan),
-        **_platform_values(plan, tables),
+        **_platform_values(plan, tables, arithmetic),
     )
     return Rendered(text.encode(), _notes(plan, costs))
 
@@ -88,16 +107,16 @@ def _test_values(plan: Plan) -> dict[str, Any]:
     tests = plan.tests
     return {
         "tests": tests,
-        "float_bits": {"float32": 32, "float64": 64, None: 0}[plan.inputs.precision],
+        "float_bits": {"float32": 32, "float64": 64, None: 0}[plan.compared.precision],
         # Without these, the bits of any number already compare with a threshold's as it does.
         "orders_negatives": bool(tests.sets) or any(each < 0 for each in tests.thresholds),
-        "has_infinity": any(map(math.isinf, tests.thresholds)),
+        "has_infinity": any(map(math.isinf, tests.thresholds)) or bool(let_columns(plan.model)),
     }
 
 
 def _scoring_values(plan: Plan) -> dict[str, Any]:
     model, scoring = plan.model, plan.scoring
-    link = link_of(model.output)
+    link = _link(model)
     values: dict[str, Any] = {
         "method": scoring.method,
         "bounds": scoring.bounds,
@@ -115,18 +134,24 @@ def _scoring_values(plan: Plan) -> dict[str, Any]:
     return values
 
 
+def _link(model: Model) -> Link:
+    """A formula has no scale, cutoff or link of its own."""
+    return model.output if isinstance(model.output, Link) else Link()
+
+
 def _cutoff_test(cutoff: float) -> tuple[str, float]:
     """The double below zero, with which a model says `>= 0`, does not exist on an AVR."""
     return (">=", 0.0) if cutoff == -math.ulp(0) else (">", float(cutoff))
 
 
-def _platform_values(plan: Plan, tables: Tables) -> dict[str, Any]:
+def _platform_values(plan: Plan, tables: Tables, arithmetic: Arithmetic) -> dict[str, Any]:
     model = plan.model
-    link = link_of(model.output)
+    link = _link(model)
     literals = [
         model.base,
         [link.scale, _cutoff_test(link.cutoff or 0)[1], reach_of(model) * link.scale],
     ]
+    literals.append(arithmetic.numbers)
     sizes = np.abs(np.concatenate([*literals, *(t.leaves.scores.ravel() for t in model.trees)]))
     arrays = tables.arrays(*tables.lookups)
     return {
@@ -135,5 +160,7 @@ def _platform_values(plan: Plan, tables: Tables) -> dict[str, Any]:
         "fits_float": ((sizes == 0) | (sizes >= _FLOAT32.smallest_subnormal)).all()
         and sizes.max() <= _FLOAT32.max,
         "reads_doubles": any(array.c_type == "double" for array in arrays),
-        "needs_exp": link.name in ("sigmoid", "softmax", "exp", "softplus"),
+        "needs_exp": link.name in ("sigmoid", "softmax", "exp", "softplus")
+        or arithmetic.needs_libm,
+        "needs_nan": "divide" in arithmetic.operations,
     }

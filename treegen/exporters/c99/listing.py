@@ -8,7 +8,7 @@ from treegen.exporters.c99.leaves import Counts
 from treegen.exporters.c99.packing import Record, Stream
 from treegen.exporters.c99.plan import Plan
 from treegen.exporters.c_syntax import comment_text
-from treegen.ir import Member
+from treegen.ir import Formula, Member
 from treegen.ir.floats import format_number
 from treegen.lower.notation import condition_text, label_text, name_text
 
@@ -57,13 +57,15 @@ def _test_text(plan: Plan, split: Split, *, inverted: bool) -> str:
     if isinstance(split.operand, tuple):
         members = tuple(sorted(feature.positions(split.operand).tolist()))
         return condition_text(plan.model, Member(split.feature, members, negated=inverted))
-    number = format_number(split.operand, plan.inputs.precision or "float64")
+    number = format_number(split.operand, plan.compared.precision or "float64")
     return f"{name_text(feature.name)} {'>' if inverted else '<='} {number}"
 
 
 def _leaf_writer(plan: Plan) -> Callable[[int], str]:
     model, leaves = plan.model, plan.scoring.leaves
     names = list(map(label_text, model.classes) if model.classes else map(name_text, model.targets))
+    if isinstance(model.output, Formula) and plan.scoring.method != "leaf":
+        names = [f"score {score}" for score in range(model.n_scores)]
 
     def write(value: int) -> str:
         if plan.scoring.method == "leaf":

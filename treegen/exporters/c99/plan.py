@@ -14,6 +14,7 @@ from treegen.exporters.c99.graph import (
     is_constant,
 )
 from treegen.exporters.c99.leaves import Counts, Distinct, distinct_leaves, find_counts
+from treegen.exporters.c99.lets import column_type
 from treegen.exporters.c99.packing import LeafCodes, Stream, pack
 from treegen.exporters.c99.points import (
     FINE_BITS,
@@ -25,7 +26,7 @@ from treegen.exporters.c99.points import (
     round_to_points,
 )
 from treegen.exporters.input_types import InputType, find_input_type
-from treegen.ir import Model, evaluate
+from treegen.ir import Formula, Model, evaluate
 from treegen.ir.floats import Ints
 from treegen.lower.thresholds import Lowered, lower
 
@@ -55,6 +56,7 @@ class Plan:
 
     model: Model
     inputs: InputType
+    compared: InputType  # what the trees read: the inputs' type, unless there are lets
     scoring: Scoring
     tests: Tests
     streams: dict[str, Stream]  # by what the leaves hold; the first is the one for `predict`
@@ -67,11 +69,12 @@ def make_plan(model: Model, inputs: InputType, scoring: Scoring) -> Plan:
     values["score"] = leaves.numbers
     values["leaf"] = [np.arange(len(tree.leaves), dtype=np.int32) for tree in model.trees]
     lowered = lower(model)
-    graphs = {name: build_graph(model, lowered, inputs, each) for name, each in values.items()}
+    compared = column_type(model, inputs)
+    graphs = {name: build_graph(model, lowered, compared, each) for name, each in values.items()}
     answers = next(iter(values))
     if is_constant(graphs[answers], inputs, len(model.features)):
         _check_is_constant_anyway(model, inputs, lowered, values[answers])
-    tests = collect_tests(list(graphs.values()), has_missing=inputs.precision is not None)
+    tests = collect_tests(list(graphs.values()), has_missing=compared.precision is not None)
     streams = {}
     for name, graph in graphs.items():
         if name == "score" and isinstance(leaves, Counts):
@@ -79,7 +82,7 @@ def make_plan(model: Model, inputs: InputType, scoring: Scoring) -> Plan:
         else:
             codes = LeafCodes(1 + max(int(each.max()) for each in values[name]), {})
         streams[name] = pack(graph, tests, codes)
-    return Plan(model, inputs, scoring, tests, streams)
+    return Plan(model, inputs, compared, scoring, tests, streams)
 
 
 def _check_is_constant_anyway(
@@ -97,6 +100,16 @@ def _check_is_constant_anyway(
 
 def choose_scoring(model: Model, *, lossy: bool) -> Scoring:
     one_tree = model.classes is not None and len(model.trees) == 1
+    scores = [tree.leaves.scores for tree in model.trees]
+    first_scores = [tree.first_score for tree in model.trees]
+    if isinstance(model.output, Formula):
+        if lossy:
+            raise TreegenError(
+                "integer scores would save nothing, as this model's output is a formula that "
+                "takes floating point: leave out --scores int"
+            )
+        distinct = distinct_leaves(scores, first_scores)
+        return Scoring("leaf" if one_tree else "doubles", distinct, None, True, None)
     proved = None if one_tree or model.classes is None else exact_points(model, fine=lossy)
     is_small_tree = one_tree and len(model.trees[0].leaves) < _WORTH_COUNTING
     counts = None if proved or is_small_tree else find_counts(model)
@@ -115,10 +128,9 @@ def choose_scoring(model: Model, *, lossy: bool) -> Scoring:
         method = "points"
     else:
         method = "counts" if counts else "doubles"
-    scores = [tree.leaves.scores for tree in model.trees]
     return Scoring(
         method,
-        counts or distinct_leaves(scores, [tree.first_score for tree in model.trees]),
+        counts or distinct_leaves(scores, first_scores),
         points,
         exact_labels=one_tree or proved is not None or not lossy,
         bounds=error_bounds(model, points) if lossy and points else None,

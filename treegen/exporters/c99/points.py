@@ -14,7 +14,6 @@ from treegen.exporters.c99.leaves import COUNT_UNIT
 from treegen.ir import Link, Model, evaluate
 from treegen.ir.bounds import estimate_output, within_reach
 from treegen.ir.floats import Floats, Ints
-from treegen.ir.output import link_of
 from treegen.ir.validation import score_reach
 
 FINE_BITS = 14  # a leaf's points fit two bytes
@@ -66,8 +65,7 @@ def round_to_points(model: Model, leaf_bits: int) -> Points:
     common = int(np.gcd.reduce(scaled.astype(np.int64))) or 1
     per_one = Fraction(2) ** shift * model.divisors[0] / common
     cutoff = None
-    link = link_of(model.output)
-    if link.cutoff is not None:
+    if isinstance(link := model.output, Link) and link.cutoff is not None:
         cutoff = math.floor(Fraction(link.cutoff) * per_one)
         cutoff = max(-(2**_SUM_BITS), min(cutoff, 2**_SUM_BITS))
     base = scaled[: model.n_scores] / common

@@ -74,6 +74,7 @@ def make_tables(plan: Plan, prefix: str) -> Tables:
     if isinstance(plan.scoring.leaves, Distinct):
         lookups |= _leaf_lookups(plan, plan.scoring.leaves, flash, index_type)
     lookups["base"] = flash.doubles("base", plan.model.base, "score")
+    lookups["divisor"] = flash.doubles("divisors", plan.model.divisors, "score")
     if points := plan.scoring.points:
         lookups["base_points"] = flash.integers("base_points", points.base, "score", "int32_t")
     return Tables(index_type, window_bits, walks, lookups)
@@ -81,7 +82,8 @@ def make_tables(plan: Plan, prefix: str) -> Tables:
 
 def _index_ranges(plan: Plan) -> Iterator[int]:
     """Upper limits on all that the header counts."""
-    yield from (len(plan.model.features), len(plan.model.trees), plan.model.n_outputs)
+    yield from (len(plan.model.columns), len(plan.model.trees), plan.model.n_outputs)
+    yield plan.model.n_scores
     yield len(plan.tests.operand_numbers)
     yield sum(len(span) for span in _set_spans(plan)[1])
     for stream in plan.streams.values():
@@ -107,9 +109,9 @@ def _set_spans(plan: Plan) -> tuple[list[float], list[range]]:
 
 def _test_lookups(plan: Plan, flash: Flash, index_type: str) -> dict[str, Lookup]:
     def inputs(name: str, values: list[float], index: str) -> Lookup:
-        if plan.inputs.precision:
-            return flash.floats(name, values, index, plan.inputs.precision)
-        return flash.stored_integers(name, values, index, plan.inputs.c_type)
+        if plan.compared.precision:
+            return flash.floats(name, values, index, plan.compared.precision)
+        return flash.stored_integers(name, values, index, plan.compared.c_type)
 
     lookups = {}
     if plan.tests.thresholds:
