@@ -2,11 +2,12 @@
 
 import gzip
 
+import pandas as pd
 import pytest
 
 from support.tables import EXAMPLES, with_warnings
 from treegen import TreegenError
-from treegen.tables import delimited
+from treegen.tables import lines
 from treegen.tables.training import read_dataset
 
 WEATHER = (EXAMPLES / "weather.csv").read_text()
@@ -38,7 +39,6 @@ SETTLED = [
         ["t.csv:9002:", "--encoding"],
         {"encoding": "gbk"},
     ),
-    (WEATHER.encode("utf-16"), ["t.csv:1:", "--encoding"], {"encoding": "utf-16"}),
     (WEATHER.encode("utf-16-le"), ["t.csv:1:", "--encoding"], {"encoding": "utf-16-le"}),
     (table([1.5, "n/a", 3]), ["t.csv:3:1: 'n/a'", "'x'", "--na '?,NA,n/a'"], {"na": "n/a"}),
     (table([1, 2, "oops"]), ["t.csv:4:1: 'oops'", "--categorical x"], {"categorical": "x"}),
@@ -49,6 +49,18 @@ SETTLED = [
     (table(['"1,234"', 987]), ["t.csv:2:1: '1,234'", "--decimal"], {"decimal": "."}),
     (table(['"1,234"', '"5,678"']), ["t.csv:2:1: '1,234'", "--decimal"], {"decimal": ","}),
     ("x;y\n987;a\n1.234;b\n", ["t.csv:3:1: '1.234'", "--decimal"], {"decimal": ","}),
+    *(
+        (table(map(form.format, numbers(8))), ["t.csv:2:1:", "sign or unit"], {"categorical": "x"})
+        for form in ("({})", "{}-", "{} kg", "{}%", "{} %")
+    ),
+    (table(["$1", "€2", "$3", "€4", "$5", "€6"]), ["t.csv:2:1:", "unit"], {"categorical": "x"}),
+    (
+        table("ab" * 9, [f"{n}%" for n in numbers(9)]),
+        ["t.csv:2:2:", "'0.5%'", "--task classification"],
+        {"task": "classification"},
+    ),
+    (table(["1E5", "10E4"]), ["t.csv:3:1: '10E4'", "--categorical x"], {"categorical": "x"}),
+    (table(["1.1", "1.9", "1.10"]), ["t.csv:4:1: '1.10'", "--decimal ."], {"decimal": "."}),
     ("a,,y\n1,2,u\n3,4,v\n", ["t.csv:1:2:", "no name", "--ignore x1"], {"ignore": "x1"}),
     ("a,a,y\n1,2,u\n3,4,v\n", ["t.csv:1:", "1 and 2", "'a'"], {"no_header": True, "skip_rows": 1}),
 ]
@@ -68,7 +80,9 @@ def test_a_refusal_names_the_place_and_its_flag_settles_it(saved, content, parts
         ("", {}, "t.csv: the table is empty"),
         ("a,y\n", {}, "t.csv: the table has no rows"),
         ("y\nu\nv\n", {}, "no column to learn from.*--separator"),
-        ('a,y\n"u" ,v\n', {}, "t.csv:2: .* has a space or text after it"),
+        ('a,y\n"u" w,v\n', {}, "t.csv:2: .* has text after it"),
+        ('a,b,y\nu,1,p\n",2,q\nv,3,p\n",4,q\n', {}, "t.csv:3: .* on line 5 .* ditto mark"),
+        ('a,b,y\nu,1,p\nv,2,"\nv,3,"\n', {}, "t.csv:3: .* on line 4 .* ditto mark"),
         (WEATHER, {"target": ["No", "Yes"]}, "a column's name, not its values"),
         ("a,b,y\n1,2,u\n1,v\n1,2,u\n", {}, "t.csv:3: this row has 2 cells, but the table has 3"),
         ('a,y\n"two\nlines",u\n\nb,c,v\nb,u\n', {}, "t.csv:5: this row has 3 cells"),
@@ -121,7 +135,7 @@ def test_a_table_whose_only_feature_is_empty_names_it(saved):
 
 
 def test_an_endless_line_is_refused(saved, monkeypatch):
-    monkeypatch.setattr(delimited, "MAX_TABLE_LINE", 1000)
+    monkeypatch.setattr(lines, "MAX_TABLE_LINE", 1000)
     with pytest.raises(TreegenError, match=r"t\.csv:2: the length of the line"):
         read_dataset(saved("a,y\n" + "," * 5000))
 
@@ -133,12 +147,10 @@ def test_an_endless_line_is_refused(saved, monkeypatch):
         (numbers(5) + ["tbd"] * 9, "t.csv:7:1: column 'x' holds both numbers and text"),
         (["31/01/2024 10:30", "1/2/2024 11:00"], "--ignore x"),
         (["31 Jan 2024", "1 Feb 2024"], "looks like dates"),
-        ([f"D{n}" for n in range(14)], "looks like identifiers, such as 'D0'"),
+        ([f"D{n}" for n in range(60)] * 2, "looks like identifiers, such as 'D0'"),
         (range(1, 15), "looks like identifiers"),
-        ([f"${n}" for n in numbers(8)], "numbers with a sign or unit"),
-        ([f"({n})" for n in numbers(8)], "numbers with a sign or unit"),
-        ([f"{n}-" for n in numbers(8)], "numbers with a sign or unit"),
-        ([f"{n} kg" for n in numbers(8)], "numbers with a sign or unit"),
+        ([f"{n}th" for n in range(4, 12)], "numbers with a sign or unit"),
+        ([f"{n}:30" for n in range(8, 16)], "looks like times, such as '8:30'"),
         ([2, 4, "more"] * 4, "t.csv:4:1: column 'x' holds both numbers and text"),
         (["12", "007"], "t.csv:3:1: column 'x' is read as numbers, though '007'"),
     ],
@@ -180,6 +192,12 @@ def test_the_task_follows_the_target(saved, labels, task, classes, warning):
     ("cells", "options", "categories"),
     [
         (["10", "2", "2.0", "?"], {"categorical": "x"}, (2, 10)),
+        (["1E5", "10E4"], {"categorical": "x"}, ("10E4", "1E5")),
+        (["1.1", "1.10"], {"categorical": "x"}, ("1.1", "1.10")),
+        (["$10", "$20"], {"categorical": "x"}, ("$10", "$20")),
+        (["NA", "EU", "US"], {"na": ["?", "NA"]}, ("EU", "US")),
+        (["NA", "TRUE", "FALSE"], {}, ("FALSE", "TRUE")),
+        (["NA", "M", "F"], {}, ("F", "M")),
         (["007", "7"], {"categorical": "x"}, ("007", "7")),
         (["0.5", "2"], {"categorical": "x"}, ("0.5", "2")),
         (["9007199254740993", "2"], {"categorical": "x"}, ("2", "9007199254740993")),
@@ -191,3 +209,65 @@ def test_the_task_follows_the_target(saved, labels, task, classes, warning):
 def test_categories_are_as_written(saved, cells, options, categories):
     found = read_dataset(saved(table(cells)), **options).features[0].categories
     assert repr(found) == repr(categories)
+
+
+def test_na_among_abbreviations_is_one_of_them(saved):
+    regions = ["NA", "EU", "", "APAC"]
+    dataset, said = with_warnings(read_dataset, saved(table(regions, ["NA", "EU"])))
+    assert dataset.features[0].categories == ("APAC", "EU", "NA")
+    assert dataset.columns[0].tolist() == [2, 1, -1, 0]
+    assert dataset.classes == ("EU", "NA")
+    assert "t.csv:2:1: 'NA' stands among abbreviations" in said
+
+
+def test_a_marker_with_a_comma_is_not_offered_to_na(saved):
+    with pytest.raises(TreegenError, match=r"'1,2,3' is not a number.* Fix the cell\.") as refusal:
+        read_dataset(saved(table([1.5, '"1,2,3"', 3])))
+    assert "--na" not in str(refusal.value)
+
+
+def test_rows_between_two_stray_quotes_get_a_warning(saved):
+    text = 'a,y\nu,p\n"v,q\nw,p\nx",q\n'
+    assert (
+        "t.csv:3: the quotes on this line and on line 5"
+        in with_warnings(read_dataset, saved(text))[1]
+    )
+
+
+@pytest.mark.parametrize("above", [1, 20_000])
+def test_a_cell_that_is_too_long_is_named_as_that(saved, above):
+    with pytest.raises(TreegenError, match=rf"t.csv:{above + 2}: .* limit of 131,072 characters.$"):
+        read_dataset(saved(table(["word"] * above + ["a" * 131_073])))
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [
+        ("patient", [f"Name {n}" for n in range(12)]),
+        ("day", [f"2024-01-{n}" for n in range(10, 22)]),
+        ("order_id", range(700, 760, 5)),
+    ],
+)
+def test_identifiers_are_left_out_unless_named_as_categorical(saved, name, cells):
+    frame = pd.DataFrame({name: cells, "age": [30, 40, 50] * 4, "y": ["a", "b"] * 6})
+    for source in (frame, saved(frame.to_csv(index=False))):
+        dataset, said = with_warnings(read_dataset, source)
+        assert [feature.name for feature in dataset.features] == ["age"]
+        assert f"left out column {name!r}" in said
+        assert f"--categorical {name}" in said
+        assert len(read_dataset(source, categorical=name).features[0].categories) == 12
+
+
+@pytest.mark.parametrize(
+    ("cells", "options", "remedy"),
+    [
+        ([f"P{n}" for n in range(30)], {}, {"categorical": "id"}),
+        ([f"P{n}" for n in range(1500)], {"task": "classification"}, {"categorical": "id"}),
+        (range(30), {}, {"task": "regression"}),
+    ],
+)
+def test_identifiers_are_refused_as_the_target(cells, options, remedy):
+    frame = pd.DataFrame({"x": 1.5, "id": cells})
+    with pytest.raises(TreegenError, match=r"'id' looks like identifiers.*--target"):
+        read_dataset(frame, **options)
+    assert len(read_dataset(frame, **remedy)) == len(cells)

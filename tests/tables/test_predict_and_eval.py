@@ -64,7 +64,17 @@ def test_names_spelt_another_way_are_taken_with_a_warning(model):
 
 def test_a_row_of_missing_features_keeps_its_place(model, saved):
     assert predictions(model, "-", stdin="agent,size\n007,1\n,\n\n7,3\n") == ["yes", "no", "yes"]
+    untested = saved(TREE.replace("size > 2", 'agent == "7"'), "u.tree")
+    assert predictions(untested, "-", stdin="agent,size\n007,1\n,\n7,3\n") == ["yes", "no", "yes"]
     assert len(predictions(saved(VALUES, "v.tree"), "-", stdin='x\n1\n""\n2,5\n')) == 3
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r\r\n"])
+def test_in_one_column_a_blank_line_between_rows_is_a_missing_value(saved, end):
+    model = treegen.load(saved(VALUES, "v.tree"))
+    cases, said = with_warnings(read_rows, model, saved("x\n1\n\n2\n\n\n".replace("\n", end)))
+    assert str(cases.rows.tolist()) == "[[1.0], [nan], [2.0]]"
+    assert "a row of empty cells" in said
 
 
 @pytest.mark.parametrize("data", ["007,1\n7,1\n", "007,1,yes\n7,1,no\n"])
@@ -110,7 +120,21 @@ def test_a_regression_has_no_probabilities(saved):
 
 def test_text_stays_text_in_a_spreadsheet_and_numbers_stay_numbers(saved):
     formulas = ["=1+1", "+A1", "-A1", "@SUM(1)", "-1+2", "\t=1", '=HYPERLINK("a","b")']
-    harmless = ["-5", "+1.5e-3", "-", "007", 'a,"b"', "a;b", "two\nlines", "好"]
+    formulas += ["+SUM(A)", "-cmd|' /c calc'!A0", "+1+A1"]
+    harmless = [
+        "+ve",
+        "-ve",
+        "+44 20 7946",
+        "+1 (555) 010-99",
+        "-5",
+        "+1.5e-3",
+        "-",
+        "007",
+        'a,"b"',
+        "a;b",
+        "two\nlines",
+        "好",
+    ]
     data = io.StringIO()
     csv.writer(data).writerows([["x", "=id"], *([1, text] for text in formulas + harmless)])
     result = run("predict", saved(VALUES, "v.tree"), saved(data.getvalue()), "--id", "=id")

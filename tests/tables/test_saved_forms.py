@@ -66,6 +66,10 @@ FORMS = {
     "typographic minus": CLEAN.replace("-", "−"),
     "padding": CLEAN.replace(",", ", "),
     "padding on both sides": CLEAN.replace(",", " , "),
+    "padding after quotes": written(ROWS, quoting=csv.QUOTE_ALL).replace('",', '"  ,'),
+    "names in a comment": "# Games\n# " + written(respelt(lambda cell: cell or "?"), " "),
+    "UTF-16": written(ROWS, "\t").encode("utf-16"),
+    "UTF-16, big-endian": ("\ufeff" + CLEAN).encode("utf-16-be"),
     "all in quotes": written(ROWS, quoting=csv.QUOTE_ALL),
     "byte-order mark": "\ufeff" + written(ROWS, quoting=csv.QUOTE_ALL),
     "CRLF": CLEAN.replace("\n", "\r\n"),
@@ -93,7 +97,7 @@ FORMS_WITH_OPTIONS = {
     "gzip": ("t.CSV.GZ", gzip.compress(CLEAN.encode()), {}),
     "bzip2": ("t.csv.bz2", bz2.compress(CLEAN.encode()), {}),
     "cp1252": ("t.csv", CLEAN.encode("cp1252"), {"encoding": "cp1252"}),
-    "utf-16": ("t.txt", written(ROWS, "\t").encode("utf-16"), {"encoding": "utf-16"}),
+    "UTF-16 with no mark": ("t.txt", CLEAN.encode("utf-16-le"), {"encoding": "utf-16-le"}),
     "own marker": ("t.csv", written(respelt(lambda cell: cell or "-")), {"na": ["-"]}),
     "number as marker": (
         "t.csv",
@@ -182,9 +186,9 @@ def test_spaces_inside_cells_do_not_pass_for_the_separator(saved):
 
 def test_blocks_read_as_the_whole_does(saved):
     """The first decimal comma comes long after the rows from which the layout is judged."""
-    lines = [f"{n % 97};{'ab'[n % 2]};{'yn'[n % 3 > 0]}es" for n in range(40_000)]
+    lines = [f"{n % 97};{'ab'[n % 2]};{'yn'[n % 97 > 50 and n % 2]}es" for n in range(40_000)]
     path = saved("\n".join(["size;kind;play", *lines, "2,5;c;yes"]))
-    blocks = [cases.rows for cases in stream_rows(treegen.train(path, max_depth=1), path)]
+    blocks = [cases.rows for cases in stream_rows(treegen.train(path), path)]
     assert len(blocks) > 1
     assert blocks[-1][-1].tolist() == [2.5, 2]
     np.testing.assert_array_equal(np.concatenate(blocks), rows_of(read_dataset(path)))
@@ -218,7 +222,7 @@ def test_a_file_and_pandas_reading_of_it_agree(name):
     [
         ("horse-colic.data", {"no_header": True}, 0),
         ("wage1.csv", {}, 0),
-        ("watermelon3_0_Ch.csv", {"encoding": "gbk"}, 0),
+        ("watermelon3_0_Ch.csv", {"encoding": "gbk"}, 1),
         ("lenses.txt", {}, 0),
         ("Heart.csv", {}, 1),
         ("breast-cancer.arff", {}, 0),

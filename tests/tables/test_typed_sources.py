@@ -187,6 +187,7 @@ def test_arff_keeps_its_declared_types_and_order(saved):
         ("sunny,1,", "foggy,1,", ":8: a value is not in its attribute's list"),
         ("2.5", "many", ":8: a numeric attribute has a value that is not a number"),
         (",?,yes", ",yes", ":10: this row does not have one value for each"),
+        ("2.5,no", "2.5,no,{2}", ":8: this row ends in a weight"),
         ("integer", "relational", ":5: the type must be"),
     ],
 )
@@ -196,14 +197,58 @@ def test_a_fault_in_arff_is_named_by_line(saved, old, new, message):
 
 
 @pytest.mark.parametrize(
-    ("name", "module", "extra"),
+    ("name", "module", "package"),
     [
-        ("t.xlsx", "openpyxl", "excel"),
-        ("t.parquet", "pyarrow", "parquet"),
-        ("t.arff", "arff", "arff"),
+        ("t.xlsx", "openpyxl", "openpyxl"),
+        ("t.arff", "arff", "liac-arff"),
     ],
 )
-def test_an_absent_library_names_its_extra(saved, monkeypatch, name, module, extra):
+def test_an_absent_library_is_named(saved, monkeypatch, name, module, package):
     monkeypatch.setitem(sys.modules, module, None)
-    with pytest.raises(TreegenError, match=rf"treegen-ml\[{extra}\]"):
+    with pytest.raises(TreegenError, match=f"pip install {package}"):
         read_dataset(saved("", name))
+
+
+def test_arff_values_may_be_parted_by_tabs(saved):
+    tabbed = ARFF.replace("sunny,1,2.5,no", "sunny\t1 \t2.5,\tno").replace("',?,?,", "'\t?\t?\t")
+    assert contents(saved(tabbed, "tabs.arff")) == contents(saved(ARFF, "t.arff"))
+
+
+@pytest.mark.parametrize("drop", [True, False])
+@pytest.mark.parametrize("keys", [pd.RangeIndex(10, 25, 3), pd.Index([1, 4, 9, 16, 25])])
+def test_a_named_index_is_one_column_of_a_parquet_file(saved, monkeypatch, keys, drop):
+    monkeypatch.setattr("treegen.tables.frames._BLOCK_ROWS", 2)
+    frame = pd.DataFrame({"x": 1.5, "y": list("ababa")}, keys.rename("key"))
+    if not drop:
+        frame.insert(0, "key", keys)
+    frame.to_parquet("t.parquet")
+    assert contents("t.parquet")[1][0] == [repr(float(key)) for key in keys]
+    blocks = stream_rows(treegen.train(frame[["x", "y"]]), "t.parquet", carry=["key"])
+    assert [key for cases in blocks for key in cases.carried[0]] == list(map(str, keys))
+
+
+def test_a_folder_of_parquet_files_is_named_as_that(tmp_path):
+    (tmp_path / "t.parquet").mkdir()
+    with pytest.raises(TreegenError, match="a folder of Parquet files"):
+        read_dataset(tmp_path / "t.parquet")
+
+
+def test_a_formula_without_its_value_is_refused_where_it_is_needed(saved):
+    book = workbook(Data=[["a", "b", "y"], [1, 2, "u"], [3, "=20+30", "v"]])
+    with pytest.raises(TreegenError, match=r"t\.xlsx:3:2: this formula was saved without"):
+        read_dataset(book)
+    assert read_dataset(book, ignore="b").columns[0].tolist() == [1, 3]
+
+
+def test_merged_cells_share_their_value(saved):
+    rows = [["Sales"], ["shop", "a", "b", "y"], ["P", 1, 2, "u"], [None, 3, None, "v"], ["Q", 5, 6]]
+    book = openpyxl.load_workbook(workbook(Data=rows))
+    for span in ("A1:D1", "A3:A4", "B4:C4", "D4:D5"):
+        book.active.merge_cells(span)
+    book.save("t.xlsx")
+    assert contents("t.xlsx") == contents(saved("shop,a,b,y\nP,1,2,u\nP,3,3,v\nQ,5,6,v\n"))
+
+
+def test_a_sheets_own_numbers_do_not_depend_on_the_decimal_mark(saved):
+    book = workbook(Data=[["a", "y"], [1.234, "u"], ["12.500", "v"]])
+    assert read_dataset(book, decimal=",").columns[0].tolist() == [1.234, 12500]

@@ -1,35 +1,62 @@
-"""Warnings about columns that can be learnt from, but probably should not be as they are."""
+"""Columns that could be learnt from, but should not be as they are."""
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from treegen.errors import TreegenError
 from treegen.tables.categories import Categories
 from treegen.tables.frames import Numbers
 from treegen.tables.messages import counted, flag, shown, warn
-from treegen.tables.numerals import is_numeral
+from treegen.tables.numerals import is_numeral, split_currency
 from treegen.tables.sources import Cells
 from treegen.tables.text_cells import TextCells
 
 _ENOUGH_ROWS = 10  # in fewer, any column may have no repeats
+_FEW_LEVELS = 5
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = re.compile(
     rf"(?:(?:19|20)\d\d[-/][01]\d|\d{{4}}[-/.年]\d\d?[-/.月]\d\d?日?|\d\d?[-/.]\d\d?[-/.](?:\d\d){{1,2}}"
     rf"|\d\d?\.?[- ]{_MONTH}[- ,]+\d{{2,4}}|{_MONTH} \d\d?,? \d{{4}})(?:[ T,]+\d\d?:.*)?",
     re.IGNORECASE,
 )
+_TIME = re.compile(r"\d\d?:[0-5]\d(?::[0-5]\d(?:\.\d+)?)?(?: ?[ap]\.?m\.?)?", re.IGNORECASE)
+_NUMBERED_NAME = re.compile(r"\d+[^\W\d]+")  # 1st, 7A, 4G
 # One number with a sign or a unit beside it: $5, 12%, 3 kg, (7.5), 7.5-
 _AMOUNT = re.compile(r"[^\w<>=≤≥]{0,3}\d[\d.,．]*(?:[^\w+]{0,2}|\W?[^\W\d]{1,4}\.?)")
 _NAME_OF_IDENTIFIER = re.compile(r"(?i:(?:^|[\W_])id|^index|^unnamed: 0)$|[a-z]I[dD]$|[编序]号$")
+
+
+def are_identifiers(cells: Cells, column: Numbers | Categories) -> bool:
+    """Text in which hardly a value repeats, or such whole numbers under a name like `id`."""
+    if isinstance(column, Categories):
+        filled, distinct = int((column.codes >= 0).sum()), len(column.labels)
+        return not column.declared and filled >= _ENOUGH_ROWS and distinct >= 0.9 * filled
+    if len(column) < _ENOUGH_ROWS or not _NAME_OF_IDENTIFIER.search(cells.name):
+        return False
+    is_whole = np.array_equal(np.trunc(column), column, equal_nan=True)
+    return is_whole and len(np.unique(column)) >= 0.9 * len(column)
+
+
+def refuse_amounts(cells: Cells, column: Numbers | Categories, remedy: str) -> None:
+    """As categories they would lose their order, and 3.5% may be the number 3.5 or 0.035."""
+    if not isinstance(column, Categories) or column.declared or len(column.labels) <= _FEW_LEVELS:
+        return
+    if _mostly(column, lambda text: _is_amount(text) and not _NUMBERED_NAME.fullmatch(text)):
+        row = int(np.argmax(column.codes >= 0))
+        raise TreegenError(
+            f"{cells.place(row)}: column {shown(cells.name)} holds numbers with a sign or unit, "
+            f"such as {shown(cells.text(row))}. Write plain numbers, or pass {remedy}."
+        )
 
 
 def warn_of_feature(cells: Cells, column: Numbers | Categories) -> None:
     """For a column whose type the user left open."""
     ignore = flag("ignore", cells.name)
     if not isinstance(column, Categories):
-        if _are_serial_numbers(cells, column):
+        if _counts_the_rows(cells, column):
             warn(
                 f"{cells.place(0)}: column {shown(cells.name)} looks like identifiers, which say "
                 f"nothing about new rows. Pass {ignore} to leave it out."
@@ -68,23 +95,27 @@ def _near_duplicates(column: Categories) -> Iterator[tuple[int, int]]:
 
 
 def _unfit_kind(column: Categories) -> str | None:
-    labels = column.labels
-    sample = [str(label) for label in labels[:: 1 + len(labels) // 100]]
-    if 2 * sum(_DATE.fullmatch(text) is not None for text in sample) > len(sample):
+    if _mostly(column, _DATE.fullmatch):
         return "dates"
-    amounts = sum(bool(_AMOUNT.fullmatch(text)) and not is_numeral(text) for text in sample)
-    if len(labels) > 5 and 2 * amounts > len(sample):
+    if len(column.labels) > _FEW_LEVELS and _mostly(column, _TIME.fullmatch):
+        return "times"
+    if len(column.labels) > _FEW_LEVELS and _mostly(column, _is_amount):
         return "numbers with a sign or unit"
     filled = int((column.codes >= 0).sum())
-    if filled >= _ENOUGH_ROWS and len(labels) >= (0.9 if filled < 100 else 0.5) * filled:
-        return "identifiers"
-    return None
+    return "identifiers" if filled >= 100 and 2 * len(column.labels) >= filled else None
 
 
-def _are_serial_numbers(cells: Cells, numbers: Numbers) -> bool:
-    if len(numbers) < _ENOUGH_ROWS:
-        return False
-    if _NAME_OF_IDENTIFIER.search(cells.name):
-        return len(np.unique(numbers)) >= 0.9 * len(numbers)
+def _mostly(column: Categories, test: Callable[[str], object]) -> bool:
+    sample = column.labels[:: 1 + len(column.labels) // 100]
+    return 2 * sum(bool(test(str(label))) for label in sample) > len(sample)
+
+
+def _is_amount(text: str) -> bool:
+    return bool(split_currency(text)[1] or _AMOUNT.fullmatch(text)) and not is_numeral(text)
+
+
+def _counts_the_rows(cells: Cells, numbers: Numbers) -> bool:
+    """It may as well be a year or a time, so it is not left out."""
     is_first = isinstance(cells, TextCells) and cells.position == 0
-    return is_first and np.array_equal(numbers[:-1] + 1, numbers[1:])
+    is_long = len(numbers) >= _ENOUGH_ROWS
+    return is_first and is_long and np.array_equal(numbers[:-1] + 1, numbers[1:])

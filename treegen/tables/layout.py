@@ -13,6 +13,7 @@ from treegen.tables.numerals import is_numeral
 from treegen.tables.options import Reading
 
 Record = tuple[int, list[str]]  # the line on which a row starts, and its cells
+NO_VALUE = "\0"  # the cell of a formula that a workbook has no value for; no other holds a NUL
 
 _MOST_TITLE_ROWS = 50
 _JUDGED_ROWS = 100
@@ -29,6 +30,7 @@ def find_header(
     origin: str,
     reading: Reading,
     expected: Collection[str],
+    n_features: int,
     separator: str | None,
 ) -> tuple[Header, int]:
     """The header, and the line after which the data starts."""
@@ -40,7 +42,9 @@ def find_header(
     if not records:
         raise TreegenError(f"{origin}: the table is empty")
     if reading.header is False:
-        return _without_header(records, origin, reading, len(expected))
+        return _without_header(records, origin, reading, n_features)
+    if separator in (" ", "\t"):
+        records = _with_commented_header(records, expected, reading.missing)
     rows = [cells for _, cells in records]
     start = 0 if reading.skip_rows is not None else _count_titles(records, reading.missing)
     known = next(
@@ -77,7 +81,16 @@ def ragged(origin: str, record: Record, width: int) -> TreegenError:
     )
 
 
+def formula_without_value(place: str) -> TreegenError:
+    return TreegenError(
+        f"{place}: this formula was saved without its value. Open the workbook in a spreadsheet "
+        "program, and save it again."
+    )
+
+
 def _header(place: str, names: Sequence[str]) -> Header:
+    if NO_VALUE in names:
+        raise formula_without_value(f"{place}:{names.index(NO_VALUE) + 1}")
     unnamed = {position for position, name in enumerate(names) if not name}
     taken = set(names)
     spelt = list(names)
@@ -124,6 +137,23 @@ def _count_titles(records: Sequence[Record], missing: Collection[str]) -> int:
         if not ((len(row) != length or set_off) and looks_like_names(below, body, missing)):
             return at
     return 0
+
+
+def _with_commented_header(
+    records: list[Record], expected: Collection[str], missing: Collection[str]
+) -> list[Record]:
+    """numpy and gnuplot name the columns in the last comment above the data: `# a b y`."""
+    rows = [cells for _, cells in records]
+    data = next((at for at, row in enumerate(rows) if not row[0].startswith("#")), 0)
+    if not data or rows[data - 1][0] != "#" or len(rows[data - 1]) != len(rows[data]) + 1:
+        return records
+    line, (_, *names) = records[data - 1]
+    is_header = (
+        names_them_all(names, expected)
+        or all(map(is_numeral, rows[data]))
+        or looks_like_data(rows[data], rows[data + 1 :], missing)
+    )
+    return [(line, names), *records[data:]] if is_header else records
 
 
 def _lacks_name_of_row_numbers(names: Sequence[str], body: Rows) -> bool:

@@ -1,33 +1,50 @@
-"""Numbers as people write them: 1234.5, 1234,5, 1,234.5, 1.234,5 and 1 234,5.
+"""Numbers as people write them: 1234.5, 1234,5, 1,234.5, 1.234,5, 1 234,5 and 1,23,456.
 
-Nearly every spelling has one reading. Only the likes of 1,234 and 1.234 need the help of the cells
-around them. All values come from `float`, which rounds correctly.
+Nearly every spelling has one reading. Only the likes of 1,234 and 1.234 need the help of the other
+cells of their column. Values come from `float` or from Arrow, which both round correctly.
 """
 
 import re
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from treegen.ir.floats import Floats
 from treegen.runtime.cells import number_in
+from treegen.tables.text_columns import (
+    FIRST_CELLS,
+    Texts,
+    as_numpy,
+    first_true,
+    holds,
+    is_among,
+    texts_of,
+)
 
 _OTHER_MARK = {".": ",", ",": "."}
 _TWO_READINGS = re.compile(r"[-+−]?[1-9]\d{0,2}([.,])\d{3}")
 _SPELLINGS = {
     mark: re.compile(
-        rf"[-+−]?(?:\d*|[1-9]\d{{0,2}}(?P<group>[{other} \u00a0\u202f'’])\d{{3}}"
-        rf"(?:(?P=group)\d{{3}})*)(?:[{mark}]\d*)?(?:[eE][-+]?\d+)?"
+        rf"[-+−]?(?:\d*(?:[{mark}]\d*)?(?:[eE][-+]?\d+)?"
+        rf"|(?:[1-9]\d{{0,2}}(?P<group>[{other} \u00a0\u202f'’])\d{{3}}(?:(?P=group)\d{{3}})*"
+        rf"{lakhs})(?:[{mark}]\d*)?)"
     )
-    for mark, other in _OTHER_MARK.items()
+    for mark, other, lakhs in [(".", ",", r"|[1-9]\d?(?:,\d\d)+,\d{3}"), (",", ".", "")]
 }
 _TO_PLAIN = {
     mark: str.maketrans(mark + "−", ".-", other + " \u00a0\u202f'’")
     for mark, other in _OTHER_MARK.items()
 }
+_CURRENCY = (
+    r"[A-Z]{0,2}[$€£¥₹₩₽₺₪₫₱฿]|AUD|BRL|CAD|CHF|CNY|CZK|DKK|EUR|GBP|HKD|HUF|INR|JPY|KRW|MXN|NOK|NZD"
+    r"|PLN|RUB|SEK|SGD|USD|ZAR|kr\.?|zł|Kč|元|円"
+)
+_MONEY = re.compile(rf"([-+−]?)({_CURRENCY})\s?([-−]?\d.*)|([-+−]?\d.*?)\s?({_CURRENCY})")
 
 
 @dataclass(frozen=True)
@@ -50,18 +67,80 @@ class Notation:
         match = _TWO_READINGS.fullmatch(text)
         return match is not None and match[1] in self.unsure_of
 
-    def read_plain(self, texts: Sequence[str], missing: Sequence[str]) -> Floats | None:
-        """What `read` gives, many times faster, if every text is a plain number or missing."""
-        joined = "\0".join(texts)
-        if "_" in joined or _OTHER_MARK[self.decimal] in joined or self.decimal in self.unsure_of:
-            return None
-        if self.decimal == ",":
-            texts = joined.replace(",", ".").split("\0")
-        with suppress(ValueError):
-            return np.fromiter(map(float, texts), np.float64, len(texts))
-        as_nan = dict.fromkeys(missing, "nan")
-        with suppress(ValueError):
-            return np.fromiter(map(float, map(as_nan.get, texts, texts)), np.float64, len(texts))
+
+@dataclass
+class Evidence:
+    """What one column's cells have shown so far of how it writes numbers."""
+
+    usual_mark: str  # where no cell shows one; "" if this kind of file has none
+    is_complete: bool  # the column comes whole, not in blocks
+    marks: dict[str, str] = field(default_factory=dict)  # each with a cell that shows it
+    currencies: set[str] = field(default_factory=set)
+    relied_on: tuple[str, float] | None = None  # a cell of two readings, and the one that it got
+
+    def add(self, texts: Iterable[str]) -> Notation:
+        doubtful = None
+        for text in texts:
+            if mark := _decimal_shown_by(text):
+                self.marks.setdefault(mark, text)
+            elif doubtful is None and _TWO_READINGS.fullmatch(text):
+                doubtful = text
+        if len(self.marks) == 1:
+            notation = Notation(next(iter(self.marks)))
+        elif self.usual_mark and not self.marks and not self.currencies:
+            notation = Notation(self.usual_mark, unsure_of=_OTHER_MARK[self.usual_mark])
+        else:
+            notation = Notation(unsure_of=".,")
+        if doubtful and not self.relied_on and (number := notation.read(doubtful)) is not None:
+            self.relied_on = doubtful, number
+        return notation
+
+
+class PlainNumbers(NamedTuple):
+    values: Floats
+    texts: Texts
+    mark: str  # the decimal mark that they were read by, or "" if no cell has one
+
+    def telling_cells(self, *, both_kinds: bool) -> list[str]:
+        """A cell that shows the mark and one that has two readings, as far as there are such."""
+        for texts in (self.texts[:FIRST_CELLS], self.texts):
+            doubtful = pc.match_substring_regex(texts, f"^{_TWO_READINGS.pattern}$")
+            showing = pc.and_not(pc.match_substring(texts, self.mark), doubtful)
+            rows = first_true(showing), first_true(doubtful)
+            if rows[0] is not None and (rows[1] is not None or not both_kinds):
+                break
+        return [self.texts[row].as_py() for row in rows if row is not None]
+
+
+def plain_numbers(column: Texts, missing: Sequence[str]) -> PlainNumbers | None:
+    """In bulk, if every cell is missing or a number with no mark but one decimal mark."""
+    # Arrow goes on after a cell that fails, and slowly, so the first cells are tried alone.
+    trials = enumerate(_respellings(column[:FIRST_CELLS], missing))
+    least = next((step for step, (_, _, plain) in trials if _cast(plain) is not None), None)
+    if least is None:
+        return None
+    for step, (texts, mark, plain) in enumerate(_respellings(column, missing)):
+        if step >= least and (values := _cast(plain)) is not None:
+            if np.isnan(values).any() and holds(texts, "("):  # Arrow takes C's nan(1) too
+                return None
+            return PlainNumbers(values, texts, mark if holds(texts, mark) else "")
+    return None
+
+
+def _respellings(column: Texts, missing: Sequence[str]) -> Iterator[tuple[Texts, str, Texts]]:
+    """From the cheapest on: the cells, their decimal mark, and the cells as Arrow reads numbers."""
+    yield column, ".", column
+    column = pc.utf8_trim_whitespace(column)
+    column = pc.if_else(is_among(column, missing), texts_of(["nan"])[0], column)
+    yield column, ".", column
+    if holds(column, ",") and not holds(column, "."):
+        yield column, ",", pc.replace_substring(column, ",", ".")
+
+
+def _cast(column: Texts) -> Floats | None:
+    try:
+        return as_numpy(column.cast(pa.float64()).chunks, np.float64)
+    except pa.ArrowInvalid:
         return None
 
 
@@ -69,28 +148,13 @@ def is_numeral(text: str) -> bool:
     return Notation().read(text) is not None
 
 
-def notations_of(columns: Sequence[Sequence[str]], *, semicolons: bool) -> list[Notation]:
-    """Each column follows its own unambiguous cells, or else those of the whole sample."""
-    if not semicolons and not any("," in cell for column in columns for cell in column):
-        return [Notation(unsure_of=",")] * len(columns)
-    votes = [Counter(filter(None, map(_decimal_shown_by, set(column)))) for column in columns]
-    overall = sum(votes, Counter[str]())
-    return [
-        _notation(own or overall, column, semicolons=semicolons)
-        for own, column in zip(votes, columns, strict=True)
-    ]
-
-
-def _notation(votes: Counter[str], column: Sequence[str], *, semicolons: bool) -> Notation:
-    if votes:
-        return Notation("," if votes[","] > votes["."] else ".")
-    if not semicolons:
-        return Notation(unsure_of=",")
-    # 987 beside 1.234 is how thousands look; a column with three decimals throughout is not.
-    marks = {match[1] for match in map(_TWO_READINGS.fullmatch, column) if match}
-    if len(marks) == 1 and not any(cell.lstrip("-").isdecimal() for cell in column):
-        return Notation(marks.pop())
-    return Notation(unsure_of=".,")
+def split_currency(text: str) -> tuple[str, str]:
+    """The numeral and the currency of an amount of money; or else the text and ""."""
+    if match := _MONEY.fullmatch(text):
+        sign, before, numeral, leading, after = match.groups("")
+        if is_numeral(amount := sign + numeral + leading):
+            return amount, before + after
+    return text, ""
 
 
 def _decimal_shown_by(text: str) -> str | None:

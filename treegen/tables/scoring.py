@@ -49,7 +49,9 @@ def read_rows(
         return Cases(RowReader(model.features, needed).read(source))
     rows, truth, known = [], [], []
     gap = ""
-    with open_table(source, reading_from(**reading), _names(model, needed)) as table:
+    with open_table(
+        source, reading_from(**reading), _names(model, needed), len(model.features)
+    ) as table:
         found = feature_positions(model, needed, table.header)
         features = list(found.values())
         required = answers == "required"
@@ -83,7 +85,9 @@ def stream_rows(
 ) -> Iterator[Cases]:
     """The rows a block at a time, in constant memory, with the text of the columns in `carry`."""
     needed = model.used_features
-    with open_table(source, reading_from(**reading), _names(model, needed)) as table:
+    with open_table(
+        source, reading_from(**reading), _names(model, needed), len(model.features)
+    ) as table:
         found = feature_positions(model, needed, table.header)
         carried = [table.header.find(name) for name in carry]
         for block, rows in _encoded(model, table.origin, table.blocks(), needed, found):

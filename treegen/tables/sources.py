@@ -14,8 +14,9 @@ from typing import Any, BinaryIO
 
 from treegen.errors import TreegenError
 from treegen.files import naming_the_file
-from treegen.tables.delimited import decoded_lines, split_records
+from treegen.tables.delimited import DelimitedText
 from treegen.tables.frames import FrameCells, FrameTable, as_frame
+from treegen.tables.lines import Lines
 from treegen.tables.options import Reading
 from treegen.tables.text_cells import TextCells
 from treegen.tables.text_table import TextTable
@@ -33,8 +34,10 @@ def is_path(source: Any) -> bool:
 
 
 @contextmanager
-def open_table(source: Any, reading: Reading, expected: Collection[str] = ()) -> Iterator[Table]:
-    """A path, "-" or a frame. `expected` are the names that a model will look for."""
+def open_table(
+    source: Any, reading: Reading, expected: Collection[str] = (), n_features: int = 0
+) -> Iterator[Table]:
+    """A path, "-" or a frame. A model of `n_features` will look for the `expected` names."""
     if not is_path(source):
         reading.allow_only(["na"], "a frame")
         frame = as_frame(source)
@@ -52,12 +55,17 @@ def open_table(source: Any, reading: Reading, expected: Collection[str] = ()) ->
             f"{origin}: a table cannot be read from a {suffix} file. "
             "The formats are CSV and its kin, .xlsx, .parquet and .arff."
         )
+    if suffix in (".parquet", ".pq") and path.is_dir():
+        raise TreegenError(
+            f"{origin}: this is a folder of Parquet files. Name one of them, or in Python pass "
+            "the frame that pandas.read_parquet makes of the folder."
+        )
     try:
         with (
             naming_the_file(origin),
             nullcontext(sys.stdin.buffer) if from_stdin else (unpack or open)(path, "rb") as stream,
         ):
-            yield _table_in(stream, suffix, origin, reading, expected)
+            yield _table_in(stream, suffix, origin, reading, expected, n_features)
     except (EOFError, zlib.error, lzma.LZMAError) as error:
         raise TreegenError(f"{origin}: the file is damaged: {error}") from None
     except MemoryError:
@@ -65,33 +73,38 @@ def open_table(source: Any, reading: Reading, expected: Collection[str] = ()) ->
 
 
 def _table_in(
-    stream: BinaryIO, suffix: str, origin: str, reading: Reading, expected: Collection[str]
+    stream: BinaryIO,
+    suffix: str,
+    origin: str,
+    reading: Reading,
+    expected: Collection[str],
+    n_features: int,
 ) -> Table:
     if suffix in (".xlsx", ".xlsm"):
         reading.allow_only(["header", "skip_rows", "decimal", "na", "sheet"], "a workbook")
-        _require("openpyxl", "excel", origin)
+        _require("openpyxl", "openpyxl", origin)
         from treegen.tables.workbook import sheet_records
 
-        return TextTable(sheet_records(stream, origin, reading), origin, reading, expected, None)
+        return TextTable(
+            sheet_records(stream, origin, reading), origin, reading, expected, n_features
+        )
     if suffix in (".parquet", ".pq"):
         reading.allow_only(["na"], "a Parquet file")
-        _require("pyarrow", "parquet", origin)
         from treegen.tables.parquet import parquet_table
 
         return parquet_table(stream, origin, reading)
-    lines = decoded_lines(stream, origin, reading.encoding)
+    lines = Lines(stream, origin, reading.encoding)
     if suffix == ".arff":
         reading.allow_only(["na", "encoding"], "an ARFF file")
-        _require("arff", "arff", origin)
+        _require("arff", "liac-arff", origin)
         from treegen.tables.weka import arff_table
 
         return arff_table(lines, origin, reading)
     if reading.sheet is not None:
         raise TreegenError(f"--sheet applies to an .xlsx workbook, which {origin} is not")
-    records, separator = split_records(lines, origin, reading, expected)
-    return TextTable(records, origin, reading, expected, separator)
+    return TextTable(DelimitedText(lines, reading, expected), origin, reading, expected, n_features)
 
 
-def _require(module: str, extra: str, origin: str) -> None:
+def _require(module: str, package: str, origin: str) -> None:
     if find_spec(module) is None:
-        raise TreegenError(f"{origin}: reading this needs: pip install 'treegen-ml[{extra}]'")
+        raise TreegenError(f"{origin}: reading this needs: pip install {package}")

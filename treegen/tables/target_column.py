@@ -4,17 +4,22 @@ import numpy as np
 
 from treegen.errors import TreegenError
 from treegen.tables.categories import Categories, is_whole
-from treegen.tables.column_warnings import warn_of_spellings
+from treegen.tables.column_warnings import are_identifiers, refuse_amounts, warn_of_spellings
 from treegen.tables.frames import Numbers
-from treegen.tables.messages import counted, shown, warn
+from treegen.tables.messages import counted, flag, shown, warn
 from treegen.tables.sources import Cells
 
 _FEW_VALUES = 20
+_MOST_CLASSES_OF_ONE_ROW = 1000  # where the user asked for classes
 
 
-def read_answers(cells: Cells, task: str | None, *, from_file: bool) -> Numbers | Categories:
+def read_answers(
+    cells: Cells, task: str | None, *, from_file: bool, is_confirmed: bool
+) -> Numbers | Categories:
+    """`is_confirmed` says that the user named the column as categorical."""
     if task is None:
         answers = cells.infer("--task classification")
+        refuse_amounts(cells, answers, "--task classification to make each a class")
         if not isinstance(answers, Categories) and _are_classes(cells, answers, from_file):
             answers = cells.categories()
     elif task == "classification":
@@ -23,16 +28,32 @@ def read_answers(cells: Cells, task: str | None, *, from_file: bool) -> Numbers 
         answers = cells.numbers()
     else:
         raise TreegenError(f"the task must be classification or regression, not {task!r}")
-    if not isinstance(answers, Categories):
+    if not is_confirmed:
+        _refuse_identifiers(cells, answers, task)
+    if isinstance(answers, Categories):
+        warn_of_spellings(cells, answers)
+    else:
         check_finite(cells, answers)
-        return answers
-    warn_of_spellings(cells, answers)
-    if task is None and len(answers.labels) > max(_FEW_VALUES, len(cells) / 2):
-        warn(
-            f"{cells.place(0)}: the target {shown(cells.name)} has {len(answers.labels):,} classes "
-            f"in {len(cells):,} rows. If it is not the column to predict, name that with --target."
-        )
     return answers
+
+
+def _refuse_identifiers(cells: Cells, answers: Numbers | Categories, task: str | None) -> None:
+    """With a class for each row, a tree's leaves take memory by the square of the rows."""
+    if isinstance(answers, Categories):
+        count = int(np.count_nonzero(answers.counts))
+        most = _FEW_VALUES if task is None else _MOST_CLASSES_OF_ONE_ROW
+        if count <= max(most, (answers.codes >= 0).sum() / 2):
+            return
+        found, remedy = f"{count:,} values", flag("categorical", cells.name)
+    elif task is None and are_identifiers(cells, answers):
+        found, remedy = "hardly a repeat", "--task regression"
+    else:
+        return
+    raise TreegenError(
+        f"{cells.place(0)}: the target {shown(cells.name)} looks like identifiers, with {found} "
+        f"in {len(cells):,} rows. Name the column to predict with --target, or pass {remedy} if "
+        "this is the one."
+    )
 
 
 def check_finite(cells: Cells, values: Numbers) -> None:

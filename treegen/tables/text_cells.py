@@ -2,11 +2,12 @@
 
 import math
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from treegen.errors import TreegenError
 from treegen.ir import Feature
@@ -14,32 +15,47 @@ from treegen.ir.floats import Floats, Ints
 from treegen.runtime.cells import TRUTH, CellReader, tidy
 from treegen.tables.categories import Categories, is_whole, relabelled
 from treegen.tables.messages import flag, shown, warn
-from treegen.tables.numerals import Notation
+from treegen.tables.numerals import Evidence, Notation, PlainNumbers, plain_numbers, split_currency
 from treegen.tables.options import Reading
+from treegen.tables.text_columns import (
+    FIRST_CELLS,
+    Texts,
+    all_match,
+    factorize,
+    first_true,
+    holds,
+    is_among,
+)
 
-_PADDED_CODE = re.compile(r"\0\s*(0\d+)\s*(?=\0)")
+_PART_CODE = re.compile(r"\d+[eE]\d+")
+_ABBREVIATION = re.compile(r"(?!TRUE|FALSE|YES|NO$)[A-Z]{2,5}")
 _FEW = 10
+_NAME_THE_MARK = "Name the decimal mark: --decimal , or --decimal ."
 _WORDS_FOR_NOTHING = re.compile(r"[-–—.?*]+|n[./]?a\.?|null|nil|missing|unknown|#.*", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)
 class TextCells:
     name: str
-    texts: list[str]
+    column: Texts
     origin: str
-    lines: Sequence[int]
+    lines: NDArray[np.int64]
     position: int
-    notation: Notation
+    evidence: Evidence  # shared by the column's blocks
     reading: Reading
 
     def __len__(self) -> int:
-        return len(self.texts)
+        return len(self.column)
 
     def place(self, row: int) -> str:
         return f"{self.origin}:{self.lines[row]}:{self.position + 1}"
 
     def text(self, row: int) -> str:
-        return self.texts[row].strip()
+        return str(self.column[row].as_py()).strip()
+
+    @cached_property
+    def texts(self) -> list[str]:
+        return list(self.column.to_pylist())
 
     def infer(self, as_text: str) -> Floats | Categories:
         """Numbers or categories, as the cells suggest. `as_text` is the flag that forces text."""
@@ -47,6 +63,12 @@ class TextCells:
             self._check_is_text(as_text)
             return self.categories()
         numbers = self.numbers()
+        if not self.reading.decimal and (row := self._first_disguised_code(numbers)) is not None:
+            raise TreegenError(
+                f"{self.place(row)}: {shown(self.text(row))} in column {shown(self.name)} may be "
+                f"a number, or a code or version that differs from others of its value. Pass "
+                f"{as_text} to keep the column as text, or --decimal . if it holds numbers."
+            )
         if (row := self._first_padded_code(numbers)) is not None:
             warn(
                 f"{self.place(row)}: column {shown(self.name)} is read as numbers, though "
@@ -66,9 +88,18 @@ class TextCells:
         numbers = self._distinct_numbers
         if all(number is not None and (number != number or is_whole(number)) for number in numbers):
             integers = [None if each is None or each != each else int(each) for each in numbers]
-            if not any(map(_is_padded_code, self._distinct)):
+            if not self.evidence.currencies and not any(
+                _is_padded_code(text) or _PART_CODE.fullmatch(text) for text in self._distinct
+            ):
                 return relabelled(integers, self._codes)
-        missing = self.reading.missing
+        missing = set(self.reading.missing)
+        if self._na_is_a_name():
+            missing.remove("NA")
+            warn(
+                f"{self.place(self._first_row_of(self._distinct.index('NA')))}: 'NA' stands among "
+                f"abbreviations in column {shown(self.name)}, and is read as one of them. "
+                "Pass --na '?,NA' if it marks a missing value."
+            )
         return relabelled([None if t in missing else t for t in self._distinct], self._codes)
 
     def encode(self, feature: Feature) -> Floats:
@@ -106,9 +137,7 @@ class TextCells:
 
     @cached_property
     def _factorized(self) -> tuple[list[str], Ints]:
-        code_of = {text: code for code, text in enumerate(dict.fromkeys(self.texts))}
-        codes = np.fromiter(map(code_of.__getitem__, self.texts), np.int32, len(self.texts))
-        return list(code_of), codes
+        return factorize(self.column)
 
     @property
     def _codes(self) -> Ints:
@@ -120,15 +149,54 @@ class TextCells:
         return [tidy(text) for text in self._factorized[0]]
 
     @cached_property
+    def _numerals(self) -> list[str]:
+        """The text of each code, without the currency if the column has just one."""
+        pairs = [split_currency(text) for text in self._distinct]
+        self.evidence.currencies.update(currency for _, currency in pairs if currency)
+        return [text for text, _ in pairs] if len(self.evidence.currencies) == 1 else self._distinct
+
+    @cached_property
+    def notation(self) -> Notation:
+        if self.reading.decimal:
+            return Notation(self.reading.decimal, strict=True)
+        evidence, plain = self.evidence, self._plain
+        if plain is None:
+            telling = [text for text in self._numerals if text not in self.reading.missing]
+        elif not plain.mark or (evidence.is_complete and plain.mark == evidence.usual_mark):
+            telling = []
+        else:
+            telling = plain.telling_cells(
+                both_kinds=not (evidence.is_complete or evidence.relied_on)
+            )
+        notation = evidence.add(telling)
+        if evidence.relied_on and notation.read(evidence.relied_on[0]) != evidence.relied_on[1]:
+            text, number = evidence.relied_on
+            raise TreegenError(
+                f"{self.origin}: {shown(text)} in column {shown(self.name)} was read as "
+                f"{number:g}, but a cell on or after line {self.lines[0]} puts that in doubt. "
+                f"{_NAME_THE_MARK}"
+            )
+        return notation
+
+    @cached_property
     def _distinct_numbers(self) -> list[float | None]:
         missing = self.reading.missing
-        numbers = [math.nan if t in missing else self.notation.read(t) for t in self._distinct]
+        numbers = [math.nan if t in missing else self.notation.read(t) for t in self._numerals]
         return [math.nan if number in self._missing_numbers else number for number in numbers]
 
     @cached_property
+    def _plain(self) -> PlainNumbers | None:
+        return plain_numbers(self.column, self.reading.missing)
+
+    @cached_property
     def _plain_numbers(self) -> Floats | None:
-        numbers = self.notation.read_plain(self.texts, self.reading.missing)
-        if numbers is not None and self._missing_numbers:
+        """What `_distinct_numbers` gives, for each row and many times faster."""
+        if self._plain is None:
+            return None
+        numbers, _, mark = self._plain
+        if mark and (mark != self.notation.decimal or mark in self.notation.unsure_of):
+            return None
+        if self._missing_numbers:
             numbers[np.isin(numbers, self._missing_numbers)] = np.nan
         return numbers
 
@@ -138,12 +206,46 @@ class TextCells:
         numbers = map(self.notation.read, self.reading.missing)
         return [number for number in numbers if number is not None]
 
+    def _first_row_of(self, code: int) -> int:
+        return int(np.argmax(self._codes == code))
+
+    def _na_is_a_name(self) -> bool:
+        """As North America's is beside EU and APAC."""
+        if self.reading.na is not None or "NA" not in self._distinct:
+            return False
+        others = [text for text in self._distinct if text not in self.reading.missing]
+        return 2 * sum(bool(_ABBREVIATION.fullmatch(text)) for text in others) > len(others)
+
     def _first_padded_code(self, numbers: Floats) -> int | None:
-        if (np.trunc(numbers) != numbers)[~np.isnan(numbers)].any():
+        if not _are_whole(numbers):
             return None
-        joined = "\0".join(["", *self.texts, ""])
-        match = _PADDED_CODE.search(joined)
-        return None if match is None else joined.count("\0", 0, match.start())
+        texts = self._plain.texts if self._plain else pc.utf8_trim_whitespace(self.column)
+        led_by_zero = pc.unique(texts.filter(pc.starts_with(texts, "0"))).to_pylist()
+        code = next(filter(_is_padded_code, led_by_zero), None)
+        return None if code is None else self._first_row_with(texts, code)
+
+    def _first_disguised_code(self, numbers: Floats) -> int | None:
+        """The part code 10E4, which is not how programs write 1E5; or version 1.10 beside 1.1."""
+        if self._plain is None:
+            return None
+        texts = self._plain.texts
+        if _are_whole(numbers):
+            if not (holds(texts, "E") and all_match(texts, r"^(\d+(E\d+)?|nan)$")):
+                return None
+            return first_true(pc.match_substring_regex(texts, r"^\d\d+E"))
+        version = r"^(\d+\.(0|[1-9]\d?)|nan)$"
+        if not all_match(texts[:FIRST_CELLS], version):
+            return None
+        distinct = pc.unique(texts).to_pylist()
+        ones = {text + "0" for text in distinct if text.endswith(".1")}
+        tenth = next((text for text in distinct if text in ones), None)
+        if tenth is None or not all_match(texts, version):
+            return None
+        return self._first_row_with(texts, tenth)
+
+    @staticmethod
+    def _first_row_with(texts: Texts, text: str) -> int | None:
+        return first_true(is_among(texts, [text]))
 
     def _check_is_text(self, as_text: str) -> None:
         """Refuse numbers with stray words. Levels such as 2, 4 and `more` get a warning."""
@@ -155,7 +257,7 @@ class TextCells:
         n_words, n_numerals = (sum(counts[code] for code in codes) for codes in (words, numerals))
         texts = [self._distinct[code] for code in words]
         stray = (
-            all(map(self.notation.is_unsure_of, texts))
+            all(self.notation.is_unsure_of(self._numerals[code]) for code in words)
             or (bool(numerals) and all(map(_WORDS_FOR_NOTHING.fullmatch, texts)))
             or len(numerals) > max(_FEW, 4 * len(words))
         )
@@ -167,28 +269,37 @@ class TextCells:
         are_names = len(words) > _FEW and all(any(map(str.isalpha, text)) for text in texts)
         if stray or not (mostly_words or is_code or are_levels or are_names):
             raise self._not_a_number(words[0], f" To read the column as text, pass {as_text}.")
-        row = int(np.argmax(self._codes == words[0]))
         warn(
-            f"{self.place(row)}: column {shown(self.name)} holds both numbers and text such as "
-            f"{shown(texts[0])}, and is read as text. Pass {as_text} to confirm it, or "
-            f"{self._flag_for_missing(texts[0])} if that marks a missing value."
+            f"{self.place(self._first_row_of(words[0]))}: column {shown(self.name)} holds both "
+            f"numbers and text such as {shown(texts[0])}, and is read as text. Pass {as_text} to "
+            f"confirm it{self._advice_for_missing(texts[0])}."
         )
 
     def _not_a_number(self, code: int, more_advice: str = "") -> TreegenError:
         text = self._distinct[code]
-        cell = f"{self.place(int(np.argmax(self._codes == code)))}: {shown(text)}"
-        if self.notation.is_unsure_of(text):
+        cell = f"{self.place(self._first_row_of(code))}: {shown(text)}"
+        if self.notation.is_unsure_of(self._numerals[code]):
             return TreegenError(
                 f"{cell} in column {shown(self.name)} may have a decimal mark or a thousands "
-                f"mark. Name the decimal mark: --decimal , or --decimal ."
+                f"mark. {_NAME_THE_MARK}"
             )
         return TreegenError(
-            f"{cell} is not a number, and column {shown(self.name)} holds numbers. Fix the cell, "
-            f"or pass {self._flag_for_missing(text)} if it marks a missing value.{more_advice}"
+            f"{cell} is not a number, and column {shown(self.name)} holds numbers. Fix the cell"
+            f"{self._advice_for_missing(text)}.{more_advice}"
         )
 
-    def _flag_for_missing(self, text: str) -> str:
-        return flag("na", ",".join([*self.reading.missing[1:], text]))
+    def _advice_for_missing(self, text: str) -> str:
+        if "," in text:  # which would part it into several markers
+            return ""
+        markers = flag("na", ",".join([*self.reading.missing[1:], text]))
+        return f", or pass {markers} if it marks a missing value"
+
+
+def _are_whole(numbers: Floats) -> bool:
+    return all(
+        np.array_equal(np.trunc(part), part, equal_nan=True)
+        for part in (numbers[:FIRST_CELLS], numbers)
+    )
 
 
 def _is_padded_code(text: str) -> bool:

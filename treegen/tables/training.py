@@ -10,7 +10,12 @@ from treegen.ir import Feature
 from treegen.ir.floats import Bools, Floats
 from treegen.limits import MAX_FEATURES, check_limit
 from treegen.tables.categories import Categories
-from treegen.tables.column_warnings import warn_of_feature, warn_of_spellings
+from treegen.tables.column_warnings import (
+    are_identifiers,
+    refuse_amounts,
+    warn_of_feature,
+    warn_of_spellings,
+)
 from treegen.tables.dataset import Column, Dataset
 from treegen.tables.frames import Numbers
 from treegen.tables.header import Header
@@ -45,7 +50,9 @@ def read_dataset(
     if not len(target_cells):
         raise TreegenError(f"{table.origin}: the table has no rows")
     task = task or ("classification" if target_at in forced else None)
-    answers = read_answers(target_cells, task, from_file=is_path(source))
+    answers = read_answers(
+        target_cells, task, from_file=is_path(source), is_confirmed=target_at in forced
+    )
     known = _rows_with_answers(target_cells, answers)
     free.remove(target_at)
     typed = []
@@ -64,10 +71,14 @@ def read_dataset(
     return Dataset(features, columns, target_cells.name, None, values, weights)
 
 
-def _no_features(header: Header, target: Cells, empty: Sequence[int]) -> TreegenError:
+def _no_features(header: Header, target: Cells, left_out: Sequence[int]) -> TreegenError:
     advice = ""
-    if empty:
-        advice = f" There are no values in {listed([header.names[at] for at in empty])}."
+    if left_out:
+        names = listed([header.names[at] for at in left_out])
+        advice = (
+            f" There are only identifiers or no values in {names}."
+            " To learn from identifiers, name them with --categorical."
+        )
     elif len(header.names) == 1 and isinstance(target, TextCells):
         advice = " If the columns ran together, name the --separator."
     return TreegenError(
@@ -120,7 +131,7 @@ def _feature_cells(header: Header, block: Block, positions: Sequence[int]) -> It
 def _feature_column(
     cells: Cells, known: Bools, *, as_categories: bool
 ) -> Numbers | Categories | None:
-    """None for a column with no values, whose type cannot be told."""
+    """None for a column that is left out: it has no values, or they are identifiers."""
     whole = cells.categories() if as_categories else cells.infer(flag("categorical", cells.name))
     column = _of_rows(whole, known)
     if isinstance(column, Categories):
@@ -131,6 +142,16 @@ def _feature_column(
         warn(f"{cells.origin}: left out column {shown(cells.name)}, which has no values")
         return None
     if not as_categories:
+        keep = flag("categorical", cells.name)
+        refuse_amounts(
+            cells, whole, f"{keep} to make each a category, or {flag('ignore', cells.name)}"
+        )
+        if are_identifiers(cells, whole):
+            warn(
+                f"{cells.origin}: left out column {shown(cells.name)}, which looks like "
+                f"identifiers: hardly a value repeats. Pass {keep} to learn from it as categories."
+            )
+            return None
         warn_of_feature(cells, whole)
     if isinstance(whole, Categories):
         warn_of_spellings(cells, whole)

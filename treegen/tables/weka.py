@@ -19,6 +19,10 @@ _INTEGER_OR_DATE = re.compile(
     r"""(@attribute (?:'[^']*'|"[^"]*"|\S+))\s+(integer|date)(\s.*)?""", re.I
 )
 _BEFORE_COMMENT = re.compile(r"""((?:[^'"%]|'(?:\\.|[^'\\])*+'|"(?:\\.|[^"\\])*+")*+)(?<!\w)%""")
+_QUOTED_OR_GAP = re.compile(
+    r"""('(?:\\.|[^'\\])*+'|"(?:\\.|[^"\\])*+")|[ \t]++(?:,[ \t]*+)?|,[ \t]*+"""
+)
+_ROW_WEIGHT = re.compile(r"[,\t] *\{[^{} ]*\}\Z")
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,14}")
 _FAULTS = {
     arff.BadLayout: "expected @relation, the @attribute lines and @data, in this order",
@@ -60,12 +64,26 @@ class _Source:
     def __iter__(self) -> Iterator[str]:
         for number, line in enumerate(self._lines, 1):
             self._number, self._line = number, _without_comment(line).strip()
-            yield _declaration(self._line) if self._line.startswith("@") else self._line
+            yield _declaration(self._line) if self._line.startswith("@") else self._row()
+
+    def _row(self) -> str:
+        """The library knows no tabs between values."""
+        row = self._line
+        if row.endswith("}") and _ROW_WEIGHT.search(row):
+            raise TreegenError(
+                f"{self._origin}:{self._number}: this row ends in a weight, which is not read. "
+                "Make the weights an attribute, and name it with --weight."
+            )
+        if "\t" not in row or row.startswith("{"):
+            return row
+        return _QUOTED_OR_GAP.sub(lambda m: "," if not m[1] and "\t" in m[0] else m[0], row)
 
     @contextmanager
     def naming_faults(self) -> Iterator[None]:
         try:
             yield
+        except TreegenError:
+            raise
         except (arff.ArffException, ValueError, IndexError) as error:
             fault = _FAULTS.get(type(error), "this is not valid ARFF")
             place = f"{self._origin}:{self._number}"

@@ -6,8 +6,10 @@ from collections.abc import Iterable, Sequence
 from treegen.ir import Label, Model, evaluate
 from treegen.ir.floats import Floats
 
-# A spreadsheet takes these for formulas, except a number or a lone sign.
-_FORMULA = re.compile(r"[\t\r]|\s*(?:[=@]|[-+](?!(?:[0-9.,]+(?:[eE][-+]?[0-9]+)?)?\Z))")
+# A spreadsheet runs what starts with one of = @ + -. After a sign, though, a number, a telephone
+# number or plain words can name no cell and call no function, so they stay as they are.
+_HARMLESS = r"[0-9.,]+[eE][-+]?[0-9]+|[0-9.,() -]*|[A-Za-z ]+"
+_FORMULA = re.compile(rf"[\t\r]|\s*(?:[=@]|[-+](?!(?:{_HARMLESS})\Z))")
 _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
 
 
