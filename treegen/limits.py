@@ -9,6 +9,7 @@ MAX_WRITTEN_ZEROS = 10_000_000  # among the leaf scores in C++, Python and ONNX,
 MAX_WRITTEN_ZEROS_A_LEAF = 1_000
 MAX_FEATURES = 1_000_000
 MAX_OUTPUTS = 100_000
+MAX_FORMULA_SCORES = 1_000_000  # in all the sums
 MAX_CLASSES_WITH_COSTS = 256  # the label's rule has a term for each pair
 MAX_NAME_CHARACTERS = 4_000  # a file may give a name once that an export spells at every split
 MAX_NESTING = 4_000  # `if` inside `if`; an `elif` chain does not nest

@@ -2,27 +2,13 @@ import pickle
 
 import pytest
 
-from support.texts import HEADER, parse_model, tree_text
+from support.texts import HEADER, assert_one_error, parse_model, problems_of, tree_text
 from treegen import TreegenError
 from treegen.dsl.problems import MAX_ERRORS, InvalidText
 from treegen.dsl.reader import read_model
 
 REGRESSION = HEADER.replace('{"no", "yes"}', "number")
 LEAF = 'return "no"'
-
-
-def problems_of(text):
-    with pytest.raises(InvalidText) as raised:
-        parse_model(text, "m.tree")
-    return raised.value.problems
-
-
-def assert_one_error(text, line, at, words):
-    """`at` is the source text that starts at the error's column."""
-    [problem] = problems_of(text)
-    assert problem.line == line
-    assert text.split("\n")[line - 1][problem.column - 1 :].startswith(at)
-    assert words in problem.message
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from support.hazards import HAZARDS, chain, stump
 from support.random_models import random_model
-from support.texts import FORMAT_1, parse_model
+from support.texts import FORMAT_1, assert_round_trips, parse_model
 from treegen.dsl.reader import read_model
 from treegen.dsl.statements import ENSEMBLE_WORDS, HEADER_WORDS
 from treegen.exporters.text.file import render
@@ -28,13 +28,6 @@ OTHER_WORDS = [
     "e5",
     "कीमत",
 ]
-
-
-def assert_round_trips(model):
-    text = render(model).content
-    again = parse_model(text.decode())
-    assert again == model
-    assert render(again).content == text
 
 
 def test_random_models_lose_nothing():

@@ -2,6 +2,8 @@
 
 import textwrap
 
+import pytest
+
 from support.needs import ROOT
 from treegen.dsl.formatter import formatted
 from treegen.dsl.problems import InvalidText
@@ -55,3 +57,24 @@ def read_or_refuse(content):
 
 def parse_model(text, filename="<text>"):
     return read_document(Source.of_text(text, filename)).model
+
+
+def problems_of(text):
+    with pytest.raises(InvalidText) as raised:
+        parse_model(text, "m.tree")
+    return raised.value.problems
+
+
+def assert_one_error(text, line, at, words):
+    """`at` is the source text that starts at the error's column."""
+    [problem] = problems_of(text)
+    assert problem.line == line
+    assert text.split("\n")[line - 1][problem.column - 1 :].startswith(at)
+    assert words in problem.message
+
+
+def assert_round_trips(model):
+    text = render(model).content
+    again = parse_model(text.decode())
+    assert again == model
+    assert render(again).content == text

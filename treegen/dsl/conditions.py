@@ -6,7 +6,7 @@ from typing import cast
 from treegen.dsl.grammar import kind_of
 from treegen.dsl.problems import Errors
 from treegen.dsl.statements import Statement
-from treegen.dsl.syntax import Branch, Test
+from treegen.dsl.syntax import Branch, Subject, Test
 from treegen.dsl.values import Choices
 from treegen.errors import TreegenError
 from treegen.ir import Compound, Condition, Feature, Member
@@ -22,7 +22,7 @@ class ConditionReader:
     ) -> None:
         self._features = list(features.values())
         self._names = Choices(map(name_text, features), "a feature")
-        self._categories = {
+        self.categories = {
             number: Choices(map(label_text, each.categories), f"a category of {name_text(name)}")
             for number, (name, each) in enumerate(features.items())
             if each and each.categories
@@ -46,11 +46,23 @@ class ConditionReader:
             self._errors.add(statement.place(0), f"{error}; split it into several rules")
             return None
 
+    def column_at(self, statement: Statement, token: int) -> int | None:
+        """None too for a column whose own declaration was reported."""
+        number = self._names.find(statement, token, self._errors)
+        return None if number is None or self._features[number] is None else number
+
+    def _subject(self, statement: Statement, subject: Subject) -> int | None:
+        if subject.of_class is None:
+            return self.column_at(statement, subject.name)
+        message = "a condition tests features: a probability belongs in the claim"
+        self._errors.add(statement.place(subject.name), message)
+        return None
+
     def _test(self, statement: Statement, test: Test) -> Condition | None:
-        number = self._names.find(statement, test.name, self._errors)
-        if number is None or self._features[number] is None:
+        number = self._subject(statement, test.subject)
+        if number is None:
             return None
-        categorical = number in self._categories
+        categorical = number in self.categories
         if test.operator.startswith("is"):
             missing = is_missing(number, categorical=categorical)
             return missing if test.operator == "is missing" else opposite(missing)
@@ -87,7 +99,7 @@ class ConditionReader:
                 message = f"empty text is missing: write `{statement.tokens[test.name]} is missing`"
                 self._errors.add(statement.place(token), message)
                 return None
-        categories = self._categories[feature]
+        categories = self.categories[feature]
         found = {categories.find(statement, token, self._errors) for token in test.labels}
         members = sorted(member for member in found if member is not None)
         if len(members) < len(found):

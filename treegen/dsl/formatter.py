@@ -6,7 +6,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from treegen.dsl.blocks import Nesting
-from treegen.dsl.grammar import split_line
+from treegen.dsl.grammar import ends_operand, is_name, kind_of, split_line
 from treegen.dsl.problems import Errors
 from treegen.dsl.reader import read_document
 from treegen.dsl.source import Source, is_text_format
@@ -14,10 +14,12 @@ from treegen.dsl.statements import (
     BLOCK_WORDS,
     BRACKET_STEPS,
     ENSEMBLE_WORDS,
+    FORMULA_WORDS,
+    TRAINING_WORDS,
     Statement,
     statements,
 )
-from treegen.dsl.syntax import INDENT
+from treegen.dsl.syntax import INDENT, Definition
 from treegen.errors import TreegenError
 from treegen.files import PathLike, write_files
 from treegen.limits import MAX_MODEL_FILE_BYTES, MAX_STATEMENT_CHARACTERS, check_limit
@@ -25,8 +27,9 @@ from treegen.limits import MAX_MODEL_FILE_BYTES, MAX_STATEMENT_CHARACTERS, check
 # A blank line stands wherever the section changes.
 _SECTION_OF = {
     **dict.fromkeys(("format", "precision"), "preamble"),
-    **dict.fromkeys(("feature", "target", "class_weight"), "columns"),
-    **dict.fromkeys(ENSEMBLE_WORDS, "ensemble"),
+    **dict.fromkeys(("feature", "target", *TRAINING_WORDS), "columns"),
+    **dict.fromkeys(("let", "require"), "rules"),
+    **dict.fromkeys((*ENSEMBLE_WORDS, *FORMULA_WORDS), "ensemble"),
     **dict.fromkeys(("tree", *BLOCK_WORDS), "trees"),
 }
 
@@ -108,18 +111,30 @@ def _with_a_blank(gap: list[str]) -> list[str]:
 
 def _statement_lines(statement: Statement, level: int) -> Iterator[str]:
     """The author's line breaks inside brackets stay."""
-    depth = 0
+    depth, spaced = 0, _spaced(statement)
     for line in statement.text.split("\n"):
         tokens, comment = split_line(line)
         if tokens or comment:
+            # By length, since the statement may have taken a sign from its number.
+            pieces, length = [], sum(map(len, tokens))
+            while length:
+                pieces.append(next(spaced))
+                length -= len(pieces[-1].lstrip(" "))
             closes_first = bool(tokens) and tokens[0] in ")}"
-            text = "  ".join(filter(None, [_spaced(tokens), comment]))
+            text = "  ".join(filter(None, ["".join(pieces).lstrip(" "), comment]))
             yield INDENT * (level + depth - closes_first) + text
             depth += sum(BRACKET_STEPS.get(token, 0) for token in tokens)
 
 
-def _spaced(tokens: Sequence[str]) -> str:
-    return "".join(
-        token if before in ("(", "{") or token in (")", "}", ",", ":") else f" {token}"
-        for before, token in pairwise(["(", *tokens])
-    )
+def _spaced(statement: Statement) -> Iterator[str]:
+    """Each token, after the space that it needs."""
+    tokens, is_arithmetic = statement.tokens, isinstance(statement.syntax, Definition)
+    yield tokens[0]
+    for at, (before, token) in enumerate(pairwise(tokens), 1):
+        if token == "(" and at > 1 and is_name(before):
+            is_tight = is_arithmetic or before == "probability"
+        elif before == "-":  # next to a number, it would become that number's sign
+            is_tight = not ends_operand(tokens[at - 2]) and kind_of(token) != "NUMBER"
+        else:
+            is_tight = before in ("(", "{", "[") or token in (")", "}", "[", "]", ",", ":")
+        yield token if is_tight else f" {token}"

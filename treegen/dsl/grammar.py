@@ -11,12 +11,14 @@ from lark import Lark, Token, Transformer, UnexpectedToken, v_args
 
 from treegen.dsl import syntax
 from treegen.ir.conditions import Connective, Join
-from treegen.lower.notation import RESERVED_WORDS
+from treegen.ir.expressions import Apply
+from treegen.lower.notation import RESERVED_WORDS, SIGNS
 
 END = "$END"
 UNKNOWN = "UNKNOWN"
 
 _Steps = tuple[syntax.Test | Join, ...]
+_OPERATION_OF = {sign: Apply(operation) for operation, sign in SIGNS.items()}
 
 
 def _at(token: Token | None) -> Any:
@@ -39,8 +41,58 @@ class _Nodes(Transformer[Token, syntax.Syntax]):
     def declaration(self, _: Token, labels: tuple[int, ...] | None = None) -> syntax.Declaration:
         return syntax.Declaration(labels)
 
-    def tree(self, output: Token | None = None) -> syntax.TreeStart:
-        return syntax.TreeStart(_at(output))
+    def markers(self, labels: tuple[int, ...]) -> syntax.Declaration:
+        return syntax.Declaration(labels)
+
+    def cost(self, *tokens: Token) -> syntax.Cost:
+        return syntax.Cost(*map(_at, tokens))
+
+    def requirement(self, when: _Steps | None, claim: Any) -> syntax.Require:
+        claim = claim if isinstance(claim, syntax.Trend) else syntax.Branch(claim)
+        return syntax.Require(None if when is None else syntax.Branch(when), claim)
+
+    def trend(self, subject: syntax.Subject, direction: str, feature: Token) -> syntax.Trend:
+        return syntax.Trend(subject, direction == "increases", _at(feature))
+
+    def definition(self, _: Token, terms: syntax.Terms) -> syntax.Definition:
+        return syntax.Definition(terms)
+
+    def look_up(self, _: Token, keys: tuple[int | syntax.Branch, ...], *rest: Any) -> syntax.LookUp:
+        return syntax.LookUp(keys, rest[:-1], _at(rest[-1]))
+
+    def keys(self, *keys: int | syntax.Branch) -> tuple[int | syntax.Branch, ...]:
+        return keys
+
+    def key(self, key: Token | _Steps) -> Any:
+        return _at(key) if isinstance(key, Token) else syntax.Branch(key)
+
+    def entry(self, *tokens: Token) -> syntax.Entry:
+        return syntax.Entry(tuple(map(_at, tokens[:-1])), _at(tokens[-1]))
+
+    def score(self, _name: Token, _way: Token, each: Token | None, base: Any) -> syntax.Score:
+        return syntax.Score(_at(each), _at(base) if isinstance(base, Token) else base)
+
+    def expression(self, first: syntax.Terms, *rest: Any) -> syntax.Terms:
+        pairs = zip(rest[::2], rest[1::2], strict=True)
+        return (*first, *(term for sign, terms in pairs for term in (*terms, _OPERATION_OF[sign])))
+
+    product = expression
+
+    def negation(self, terms: syntax.Terms) -> syntax.Terms:
+        return (*terms, Apply("negate"))
+
+    def constant(self, number: Token) -> syntax.Terms:
+        return (syntax.Constant(_at(number)),)
+
+    def reference(self, name: Token, key: Token | None = None) -> syntax.Terms:
+        return (syntax.Reference(_at(name), _at(key)),)
+
+    def call(self, name: Token, *arguments: Any) -> syntax.Terms:
+        *operands, points = arguments
+        return (*chain.from_iterable(operands), syntax.Call(_at(name), len(operands), points))
+
+    def tree(self, output: Token | None = None, key: Token | None = None) -> syntax.TreeStart:
+        return syntax.TreeStart(_at(output), _at(key))
 
     def first_test(self, condition: _Steps = ()) -> syntax.Branch:
         return syntax.Branch(condition)
@@ -62,14 +114,22 @@ class _Nodes(Transformer[Token, syntax.Syntax]):
     def conjunction(self, *terms: _Steps) -> _Steps:
         return _joined("and", terms)
 
-    def test(self, name: Token, operator: str, labels: Token | tuple[int, ...] = ()) -> _Steps:
+    def subject(self, name: Token) -> syntax.Subject:
+        return syntax.Subject(_at(name))
+
+    def probability(self, label: Token) -> syntax.Subject:
+        return syntax.Subject(_at(label) - 2, _at(label))
+
+    def test(
+        self, subject: syntax.Subject, operator: str, labels: Token | tuple[int, ...] = ()
+    ) -> _Steps:
         positions = (_at(labels),) if isinstance(labels, Token) else labels
-        return (syntax.Test(_at(name), operator, positions),)
+        return (syntax.Test(subject, operator, positions),)
 
     def relation(self, *words: Token) -> str:
         return " ".join(words)
 
-    membership = presence = relation
+    membership = presence = direction = adding = multiplying = relation
 
     def labels(self, *labels: Token) -> tuple[int, ...]:
         return tuple(map(_at, labels))
@@ -97,7 +157,7 @@ _PATTERNS = {
     kind: _PARSER.get_terminal(kind).pattern.value
     for kind in ("NAME", "NUMBER", "STRING", "QUOTED_NAME", "COMMENT", "BOOLEAN")
 }
-_SIGNS = sorted((text for text in _TERMINAL_OF if not text.isalpha()), key=len, reverse=True)
+_SIGNS = sorted((text for text in _TERMINAL_OF if not text.isidentifier()), key=len, reverse=True)
 _STRAY = r"[\"`].*|[^ \t\n]"  # an unclosed quote takes the rest of its line
 _TOKEN = re.compile("|".join([*_PATTERNS.values(), *map(re.escape, _SIGNS), _STRAY]))
 _KIND = re.compile("|".join(f"(?P<{kind}>{text})" for kind, text in reversed(_PATTERNS.items())))
@@ -128,24 +188,57 @@ def parse_shape(kinds: tuple[str, ...]) -> syntax.Syntax:
     if not kinds:
         return syntax.CommentLine()
     parser = _PARSER.parse_interactive("")
-    for position, kind in enumerate(chain(kinds, [END])):
+    ended = (*kinds, END)
+    for position in range(len(ended)):
         try:
-            tree: syntax.Syntax = _feed(parser, kind, position)
+            tree: syntax.Syntax = _feed(parser, ended, position)
         except UnexpectedToken:
             return syntax.Broken(position)
     return tree
 
 
-def expected_after(tokens: Sequence[str]) -> frozenset[str]:
-    """The kinds of token that may follow these, which must be the start of a statement."""
+def expected_at(tokens: Sequence[str], at: int) -> frozenset[str]:
+    """The kinds of token that may stand at a position, if those before it start a statement."""
     parser: Any = _PARSER.parse_interactive("")
-    for position, token in enumerate(tokens):
-        _feed(parser, kind_of(token), position)
-    return frozenset(_KIND_OF_TERMINAL.get(each, each) for each in parser.accepts())
+    kinds = (*map(kind_of, tokens[: at + 1]), END)
+    for position in range(at):
+        _feed(parser, kinds, position)
+    accepted = {_KIND_OF_TERMINAL.get(each, each) for each in parser.accepts()}
+    return frozenset(accepted - {"table", "probability"})  # which are names, too
 
 
-def _feed(parser: Any, kind: str, position: int) -> Any:
+def is_name(token: str) -> bool:
+    """Whether it could be one. Most keywords can."""
+    kind = kind_of(token)
+    return kind in ("NAME", "QUOTED_NAME") or (kind.islower() and kind not in RESERVED_WORDS)
+
+
+def ends_operand(token: str) -> bool:
+    return is_name(token) or kind_of(token) in ("NUMBER", ")", "]")
+
+
+def with_signs_apart(tokens: list[str]) -> list[str]:
+    """In arithmetic, the sign of a number that follows an operand is an operator: `a-1`."""
+    start = tokens.index("=") + 1 if "=" in tokens else len(tokens)
+    apart = tokens[:start]
+    for token in tokens[start:]:
+        is_joined = token[0] in "+-" and len(token) > 1 and ends_operand(apart[-1])
+        apart += (token[0], token[1:]) if is_joined else (token,)
+    return apart
+
+
+def _feed(parser: Any, kinds: Sequence[str], position: int) -> Any:
     """A keyword that is not reserved is a name wherever a name can stand."""
-    is_name = kind.islower() and kind not in RESERVED_WORDS and "NAME" in parser.choices()
-    terminal = "NAME" if is_name else _TERMINAL_OF.get(kind, kind)
+    kind = kinds[position]
+    terminal = _TERMINAL_OF.get(kind, kind)
+    if kind.islower() and kind not in RESERVED_WORDS and "NAME" in parser.choices():
+        terminal = terminal if _is_keyword_by_its_follower(kinds, position) else "NAME"
     return parser.feed_token(Token(terminal, kind, position))
+
+
+def _is_keyword_by_its_follower(kinds: Sequence[str], position: int) -> bool:
+    """Two keywords stand where a name could, but no name could be followed as they are."""
+    kind, follower = kinds[position : position + 2]
+    if (kinds[0], position, kind) == ("let", 3, "table"):
+        return follower not in (END, *SIGNS.values())
+    return (kinds[0], kind, follower) == ("require", "probability", "(")

@@ -2,19 +2,20 @@
 
 import unicodedata
 
-from treegen.dsl.grammar import END, UNKNOWN, expected_after, kind_of
+from treegen.dsl.grammar import END, UNKNOWN, expected_at, is_name, kind_of
 from treegen.dsl.problems import Place
 from treegen.dsl.statements import (
     BLOCK_WORDS,
     BRACKET_STEPS,
     ENSEMBLE_WORDS,
+    FORMAT_2_WORDS,
     HEADER_WORDS,
     Statement,
 )
 from treegen.errors import closest
 from treegen.lower.notation import RESERVED_WORDS, name_text
 
-_KEYWORDS = (*BLOCK_WORDS, *HEADER_WORDS, *ENSEMBLE_WORDS, "tree")
+_KEYWORDS = (*BLOCK_WORDS, *HEADER_WORDS, *ENSEMBLE_WORDS, "tree", *FORMAT_2_WORDS)
 _LOOKALIKES = {
     **dict.fromkeys("“”„‟«»‘’‚「」『』″", '"'),
     **dict.fromkeys("−–—‐‑", "-"),
@@ -24,6 +25,13 @@ _FOREIGN = {"&": "and", "|": "or", "[": "{", "]": "}", "(": "{", "then": ":"}
 _NO_VALUE = {"none", "null", "nan", "na", "missing"}
 _RELATIONS = ("<", "<=", ">", ">=", "==", "!=")
 _OPERATORS = (*_RELATIONS, "in", "is", "not")
+_EXAMPLES = {
+    "cost": 'cost "bad" predicted as "good": 5',
+    "score": "score margin: sum from 0.5",
+    "output": 'output "yes" = sigmoid(margin)',
+    "require": 'require age < 18 implies decision == "refuse"',
+    "read_as_missing": 'read_as_missing {"-999", "n/a"}',
+}
 _DESCRIPTIONS = {
     "NAME": "a name",
     "NUMBER": "a number",
@@ -49,7 +57,7 @@ def bare_word(token: str) -> str:
 def diagnose(statement: Statement, at: int) -> tuple[Place, str]:
     """`at` is the first token that does not fit."""
     tokens = statement.tokens
-    expected = expected_after(tokens[:at])
+    expected = expected_at(tokens, at)
     place = statement.place(at)
     if at < len(tokens) and kind_of(tokens[at]) == UNKNOWN and not tokens[at].isascii():
         for offset, char in enumerate(tokens[at]):
@@ -60,14 +68,46 @@ def diagnose(statement: Statement, at: int) -> tuple[Place, str]:
         if closer in expected:
             return statement.place(opener), f"this bracket is never closed: add `{closer}`"
     if at == len(tokens):
-        return place, f"the line ends too soon: add {_listed(expected)}"
+        if expected == {"else"}:
+            return place, "a table ends with its number for all other values: add `else 0`"
+        return place, f"the line ends too soon: add {_listed(expected)}{_example(tokens)}"
     return place, (
         _about_quotes(tokens[at])
         or _about_statement(statement, at, expected)
+        or _about_arithmetic(tokens, at, expected)
         or _about_operator(tokens, at, expected)
         or _about_operand(tokens, at, expected)
-        or f"{tokens[at]} does not belong here: expected {_listed(expected)}"
+        or f"{tokens[at]} does not belong here: expected {_listed(expected)}{_example(tokens)}"
     )
+
+
+def _example(tokens: list[str]) -> str:
+    return f", as in `{_EXAMPLES[tokens[0]]}`" if tokens[0] in _EXAMPLES else ""
+
+
+def _kind(token: str) -> str:
+    """A keyword that is out of place was most likely meant as a name."""
+    return "NAME" if is_name(token) and token[0] != "`" else kind_of(token)
+
+
+def _about_arithmetic(tokens: list[str], at: int, expected: frozenset[str]) -> str | None:
+    found, before = tokens[at], tokens[at - 1]
+    if "==" in expected and tokens[0] != "let" and (found in ("+", "*", "/") or found[0] == "-"):
+        return (
+            "a test has no arithmetic: write `let NAME = ...` above the tree, and test that. "
+            "A name with signs in it stands in backticks"
+        )
+    if "=" in expected and (found in (":", "==") or is_name(found)):
+        return "write `=` here; a name with spaces or signs stands in backticks"
+    if (before, found) == ("*", "*") or ("*" in expected and found == "^"):
+        return "there are no powers: multiply, as in `x * x`"
+    if "*" in expected and (found in _RELATIONS or found in ("if", "is", "in")):
+        return "arithmetic has no tests: use a table, as in `table (x > 1) {true: 1} else 0`"
+    if "*" in expected and (is_name(found) or found == "(" or kind_of(found) == "NUMBER"):
+        return "put one of + - * / before this; a name with spaces stands in backticks"
+    if "implies" in expected and found in ("then", "=", "-", ",", ":"):
+        return "write `implies` between the condition and the claim"
+    return None
 
 
 def _about_character(char: str, token: str, offset: int) -> str | None:
@@ -114,6 +154,8 @@ def _about_statement(statement: Statement, at: int, expected: frozenset[str]) ->
             return f"{tokens[0]} starts no statement. Did you mean `{keyword}`?"
         if tokens[0] in ("and", "or"):
             return "to go on over several lines, put the whole condition in parentheses"
+        if tokens[1:2] == ["="]:
+            return "to give a name to a number, begin with `let`"
         return f"{tokens[0]} starts no statement: begin with one of {', '.join(_KEYWORDS)}"
     if tokens[0] == "else" and at == 1:
         return "`else` takes no condition: write `else:`, or `elif` for another test"
@@ -145,7 +187,7 @@ def _about_operator(tokens: list[str], at: int, expected: frozenset[str]) -> str
 
 
 def _about_operand(tokens: list[str], at: int, expected: frozenset[str]) -> str | None:
-    found, kind, before = tokens[at], kind_of(tokens[at]), tokens[at - 1]
+    found, kind, before = tokens[at], _kind(tokens[at]), tokens[at - 1]
     after = "".join(tokens[at + 1 : at + 2])
     if "NAME" in expected:
         if before in ("and", "or") and kind in ("STRING", "NUMBER") and after not in _OPERATORS:
@@ -164,7 +206,11 @@ def _about_operand(tokens: list[str], at: int, expected: frozenset[str]) -> str 
         if before[0] in "<>":
             return f"a feature is compared with a number, never with a name: replace {found}"
         return f'text stands in double quotes: write "{found}", or a number'
-    elif kind_of(before) == "NAME" and (kind in ("NAME", "NUMBER") or found in "-./"):
+    elif (
+        _kind(before) == "NAME"
+        and tokens[0] not in _EXAMPLES
+        and (kind in ("NAME", "NUMBER") or found in "-./")
+    ):
         if tokens[0] in ("feature", "target") or "==" in expected:
             return f"expected {_listed(expected)}; a name with spaces or signs stands in backticks"
     elif kind_of(before) == "NUMBER" and (found in ",%" or kind in ("NAME", "NUMBER")):

@@ -11,15 +11,19 @@ from treegen.dsl.problems import Errors
 from treegen.dsl.statements import Statement
 from treegen.dsl.syntax import Amounts, Leaf
 from treegen.dsl.values import finite_at
-from treegen.dsl.writer import output_texts
 from treegen.ir import Leaves
-from treegen.lower.notation import label_text
+from treegen.ir.costs import cheapest
+from treegen.ir.floats import Floats
+from treegen.lower.notation import label_text, output_texts
 
 
 class LeafReader:
     """A tree's leaves all hold one number, all a number for each score, or all a class."""
 
-    def __init__(self, outputs: Outputs, errors: Errors, *, for_one_score: bool) -> None:
+    def __init__(
+        self, outputs: Outputs, costs: Floats | None, errors: Errors, *, for_one_score: bool
+    ) -> None:
+        self._costs = costs
         self._outputs = outputs
         self._errors = errors
         is_plain_regression = outputs.classes is None and outputs.n_scores == 1
@@ -92,7 +96,9 @@ class LeafReader:
         if leaf.amounts is None:
             return {} if label is None else {label: 1.0}
         weights = self._class_weights(statement, leaf.amounts)
-        if weights and label is not None:
+        if weights and label is not None and self._costs is not None:
+            self._check_cheapest(statement, label, weights)
+        elif weights and label is not None:
             self._check_label(statement, label, weights)
         return weights
 
@@ -109,6 +115,19 @@ class LeafReader:
             message = "the weights must add up to a finite number above 0: fix or remove them"
             return self._refuse(statement, 2, message)
         return weights
+
+    def _check_cheapest(self, statement: Statement, label: int, weights: dict[int, float]) -> None:
+        shares = np.zeros((1, self.width))
+        shares[0, list(weights)] = np.divide(list(weights.values()), _total(weights))
+        winner = int(cheapest(shares, self._costs)[0])
+        if winner != label:
+            assert self._outputs.classes is not None
+            written, best = statement.tokens[1], label_text(self._outputs.classes[winner])
+            message = (
+                f"{written} contradicts the costs, by which these weights give {best}. "
+                f"To decide for {written}, remove the braces; or else return {best}"
+            )
+            self._refuse(statement, 1, message)
 
     def _check_label(self, statement: Statement, label: int, weights: dict[int, float]) -> None:
         # The model predicts from the shares, and two close weights can round to one share.

@@ -4,21 +4,26 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
+from typing import Any
 
+from treegen.dsl.claims import ClaimReader
 from treegen.dsl.comments import CommentReader
 from treegen.dsl.conditions import ConditionReader
+from treegen.dsl.formulas import FormulaReader
 from treegen.dsl.grammar import kind_of
 from treegen.dsl.header import Header, Outputs, combination
 from treegen.dsl.hints import diagnose, intended_keyword
+from treegen.dsl.lets import LetReader
 from treegen.dsl.problems import Errors, Place
 from treegen.dsl.source import Source
-from treegen.dsl.statements import BLOCK_WORDS, FORMAT_2_WORDS, Statement, statements
+from treegen.dsl.statements import BLOCK_WORDS, FORMAT_2_WORDS, FORMULA_WORDS, Statement, statements
 from treegen.dsl.syntax import FORMATS, Broken, CommentLine
-from treegen.dsl.trees import TreeReader
+from treegen.dsl.trees import Scope, TreeReader
 from treegen.errors import TreegenError
 from treegen.files import PathLike
 from treegen.ir import Model
 from treegen.ir.comments import END_OF_FILE, Comment
+from treegen.ir.costs import checked_costs, cost_matrix
 from treegen.limits import MAX_LEAF_SCORES, MAX_NODES
 
 _Item = tuple[str, Statement]  # with its keyword, which for a broken statement is a guess
@@ -32,6 +37,8 @@ class Document:
     source: Source
     feature_lines: Sequence[int]
     node_lines: Sequence[Sequence[int]]  # by tree, then by node
+    let_lines: Sequence[int] = ()
+    requirement_lines: Sequence[int] = ()
 
 
 def read_model(path: PathLike) -> Model:
@@ -45,16 +52,17 @@ def read_document(source: Source) -> Document:
     items = _items(source, comments, errors)
     header, first = _read_header(items, comments, errors)
     outputs = header.close(Place(first[1].line))
-    conditions = ConditionReader(header.features, header.rules.get("precision", "float64"), errors)
-    readers = _read_trees(chain([first], items), conditions, outputs, comments, errors)
+    scope, definitions = _read_definitions(header, outputs, errors)
+    readers = _read_trees(chain([first], items), scope, comments, errors)
     if last_lines := comments.take_waiting():
         header.comments[END_OF_FILE] = Comment(last_lines)
     if errors or outputs is None:
         raise errors.failure()
     node_lines = [reader.lines for reader in readers]
     features = tuple(filter(None, header.features.values()))
+    columns = tuple(filter(None, header.columns.values()))
     # Each tree frees its reader's memory.
-    trees = tuple(readers.popleft().tree(features) for _ in node_lines)
+    trees = tuple(readers.popleft().tree(columns) for _ in node_lines)
     try:
         model = Model(
             features,
@@ -62,11 +70,39 @@ def read_document(source: Source) -> Document:
             outputs.classes,
             trees,
             comments=header.comments,
-            **combination(outputs, **header.rules),
+            **combination(outputs, **header.rules) | definitions,
         )
     except TreegenError as error:  # only a fault of the trees taken together is left
         errors.stop(Place(header.settings.get("combine", first[1]).line), str(error))
-    return Document(model, source, header.feature_lines, node_lines)
+    lets, claims = ([each.statement.line for each in header.stated[w]] for w in ("let", "require"))
+    return Document(model, source, header.feature_lines, node_lines, lets, claims)
+
+
+def _read_definitions(
+    header: Header, outputs: Outputs | None, errors: Errors
+) -> tuple[Scope, dict[str, Any]]:
+    """The lets, requirements and formula as Model's keywords, which are whole if nothing erred."""
+    n_features, stated = len(header.features), header.stated
+    conditions = ConditionReader(header.columns, header.rules.get("precision", "float64"), errors)
+    lets = (
+        LetReader(each.statement, column, conditions, errors).read()
+        for column, each in enumerate(stated["let"], n_features)
+        if not each.is_broken
+    )
+    keywords: dict[str, Any] = {"lets": tuple(lets)}
+    if outputs is None:
+        return Scope(conditions, None, None, None), keywords
+    if stated["require"]:
+        claims = ClaimReader(outputs.targets, outputs.classes, conditions, n_features, errors)
+        whole = (each for each in stated["require"] if not each.is_broken)
+        keywords["requirements"] = tuple(claims.requirement(*each) for each in whole)
+    formula = None
+    if any(stated[word] for word in FORMULA_WORDS):
+        formula = FormulaReader(header, outputs, errors)
+        keywords |= {"sums": formula.sums, "output": formula.formula()}
+    costs = checked_costs(header.rules.get("costs", {}), outputs.classes)
+    matrix = cost_matrix(costs, outputs.classes or ()) if costs else None
+    return Scope(conditions, outputs, formula, matrix), keywords
 
 
 def _items(source: Source, comments: CommentReader, errors: Errors) -> Iterator[_Item]:
@@ -83,9 +119,8 @@ def _items(source: Source, comments: CommentReader, errors: Errors) -> Iterator[
         elif keyword not in BLOCK_WORDS and statement.indent:
             errors.add(statement.place(0), f"bad indent: `{keyword}` starts in column 1")
         elif version == 1 and keyword in FORMAT_2_WORDS:
-            errors.add(
-                statement.place(0), f"`{keyword}` is new in format 2: write `format 2` above"
-            )
+            message = f"`{keyword}` is new in format 2: change `format 1` to `format 2`"
+            errors.add(statement.place(0), message)
             version = 2
         yield keyword, statement
 
@@ -116,11 +151,12 @@ def _read_header(
     for keyword, statement in items:
         if keyword == "tree" or keyword in BLOCK_WORDS:
             return header, (keyword, statement)
-        header.keep_comment(keyword, statement, comments.take(statement))
         if keyword != "format":
-            header.add(keyword, statement)
+            header.add(keyword, statement, comments.take(statement))
         elif last is not None:
             errors.add(statement.place(0), "`format` stands once, before everything else")
+        else:
+            header.keep_comment((keyword, ""), comments.take(statement))
         last = statement
     if last is None:
         errors.stop(Place(1), "the file holds no model: it starts with `format 1`")
@@ -131,8 +167,7 @@ def _read_header(
 
 def _read_trees(
     items: Iterator[_Item],
-    conditions: ConditionReader,
-    outputs: Outputs | None,
+    scope: Scope,
     comments: CommentReader,
     errors: Errors,
 ) -> deque[TreeReader]:
@@ -142,7 +177,7 @@ def _read_trees(
         if keyword == "tree" or not readers:
             if readers:
                 readers[-1].close()
-            readers.append(TreeReader(statement, conditions, outputs, comments, errors))
+            readers.append(TreeReader(statement, scope, comments, errors))
             if keyword == "tree":
                 continue
             errors.add(Place(statement.line), "rules stand in a tree: add `tree:` above this")

@@ -7,7 +7,14 @@ from functools import lru_cache
 from itertools import accumulate, chain
 from typing import NamedTuple
 
-from treegen.dsl.grammar import kind_of, parse_shape, split_line, token_spans
+from treegen.dsl.grammar import (
+    is_name,
+    kind_of,
+    parse_shape,
+    split_line,
+    token_spans,
+    with_signs_apart,
+)
 from treegen.dsl.problems import Errors, Place
 from treegen.dsl.source import Source
 from treegen.dsl.syntax import Broken, Syntax
@@ -16,7 +23,10 @@ from treegen.limits import MAX_CONDITION_DEPTH, MAX_STATEMENT_CHARACTERS
 BLOCK_WORDS = ("if", "elif", "else", "return")
 HEADER_WORDS = ("format", "precision", "feature", "target")
 ENSEMBLE_WORDS = ("combine", "base", "scale", "link", "cutoff")
-FORMAT_2_WORDS = ("class_weight",)
+TRAINING_WORDS = ("read_as_missing", "row_weight", "class_weight", "cost")
+FORMULA_WORDS = ("score", "value", "output", "rank")
+FORMAT_2_WORDS = (*TRAINING_WORDS, "let", "require", *FORMULA_WORDS)
+ARITHMETIC_WORDS = ("let", "value", "output", "rank")
 BRACKET_STEPS = {"(": 1, "{": 1, ")": -1, "}": -1}
 
 _MAX_BRACKETS = 2 * MAX_CONDITION_DEPTH  # leaves room for brackets that change nothing
@@ -50,7 +60,17 @@ class Statement(NamedTuple):
 
 @lru_cache(maxsize=1)  # a long statement may have many errors
 def _offsets(text: str) -> Sequence[int]:
-    return array("i", chain.from_iterable(token_spans(text)))
+    spans = array("i", chain.from_iterable(token_spans(text)))
+    if text[spans[0] : spans[1]] not in ARITHMETIC_WORDS:
+        return spans
+    whole = [text[start:end] for start, end in zip(spans[::2], spans[1::2], strict=True)]
+    offsets, starts = array("i"), iter(zip(spans[::2], spans[1::2], strict=True))
+    at = end = 0
+    for token in with_signs_apart(whole):
+        if at == end:
+            at, end = next(starts)
+        offsets.extend((at, at := at + len(token)))
+    return offsets
 
 
 def statements(source: Source, errors: Errors) -> Iterator[Statement]:
@@ -86,6 +106,8 @@ def statements(source: Source, errors: Errors) -> Iterator[Statement]:
 
 
 def _parsed(line: int, text: str, tokens: list[str], errors: Errors) -> Statement:
+    if tokens and tokens[0] in ARITHMETIC_WORDS:
+        tokens = with_signs_apart(tokens)
     if len(tokens) > _MAX_BRACKETS:
         depths = accumulate(BRACKET_STEPS.get(token, 0) for token in tokens)
         if max(depths) > _MAX_BRACKETS:
@@ -99,7 +121,11 @@ def _starts_afresh(tokens: list[str], opener: str) -> bool:
         return bool(tokens)
     if tokens[0] not in (*HEADER_WORDS, *ENSEMBLE_WORDS, *FORMAT_2_WORDS, "tree"):
         return False
-    # Inside these two, the word may be the name of a target or a feature.
+    # Inside the following, the word may be the name of a target or a feature.
+    if opener in (*ARITHMETIC_WORDS, "require", "score"):
+        second = "".join(tokens[1:2])
+        is_operand = is_name(second) or kind_of(second) in ("STRING", "BOOLEAN")
+        return tokens == ["tree", ":"] or (is_operand and second not in ("increases", "decreases"))
     if opener in ("return", "base"):
         return tokens == ["tree", ":"]
     return opener not in ("if", "elif") or tokens[:2] in (["tree", ":"], ["tree", "for"])

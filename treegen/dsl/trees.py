@@ -3,12 +3,14 @@
 from array import array
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from treegen.dsl.blocks import Outline
 from treegen.dsl.comments import DEFAULT_MARK, CommentReader
 from treegen.dsl.conditions import ConditionReader
+from treegen.dsl.formulas import FormulaReader
 from treegen.dsl.header import Outputs
 from treegen.dsl.leaves import LeafReader
 from treegen.dsl.problems import Errors
@@ -16,8 +18,18 @@ from treegen.dsl.statements import BLOCK_WORDS, Statement
 from treegen.dsl.syntax import Branch, Leaf, TreeStart
 from treegen.ir import Condition, Cut, Feature, Tree
 from treegen.ir.comments import NO_COMMENT, Comment, gathered
+from treegen.ir.floats import Floats
 from treegen.ir.tree import LEAF, SIDE
 from treegen.lower.multiway import evident_defaults
+
+
+class Scope(NamedTuple):
+    """What the header has settled for the trees."""
+
+    conditions: ConditionReader
+    outputs: Outputs | None  # None if a mistake leaves them unknown
+    formula: FormulaReader | None
+    costs: Floats | None
 
 
 class TreeReader:
@@ -26,16 +38,15 @@ class TreeReader:
     def __init__(
         self,
         start: Statement,
-        conditions: ConditionReader,
-        outputs: Outputs | None,
+        scope: Scope,
         comments: CommentReader,
         errors: Errors,
     ) -> None:
-        self._conditions = conditions
+        self._conditions = scope.conditions
         self._errors = errors
         self._outline = None if start.tokens[0] in BLOCK_WORDS else Outline(start.line, errors)
         self._first_score = 0
-        self._leaves = self._leaf_reader(start, outputs)
+        self._leaves = self._leaf_reader(start, scope)
         self._feature, self._threshold, self._missing = array("i"), array("d"), array("b")
         self._side_table: dict[int, Condition] = {}
         self.lines = array("i")
@@ -45,15 +56,22 @@ class TreeReader:
         self._marked_defaults: set[int] = set()
         self._latest = start
 
-    def _leaf_reader(self, start: Statement, outputs: Outputs | None) -> LeafReader | None:
-        if outputs is None or not isinstance(start.syntax, TreeStart):
+    def _leaf_reader(self, start: Statement, scope: Scope) -> LeafReader | None:
+        outputs, syntax = scope.outputs, start.syntax
+        if outputs is None or not isinstance(syntax, TreeStart):
             return None
-        output = start.syntax.output
-        if output is not None and outputs.has_cutoff:
+        for_one_score = syntax.output is not None
+        if scope.formula is not None:
+            if (place := scope.formula.place_of(start, syntax)) is None:
+                return None
+            self._first_score, for_one_score = place
+        elif syntax.key is not None:
+            self._errors.add(start.place(2), "square brackets go with a `score`, and there is none")
+        elif syntax.output is not None and outputs.has_cutoff:
             self._errors.add(start.place(1), "a model with a cutoff has one score: write `tree:`")
-        elif output is not None:
-            self._first_score = outputs.choices.find(start, output, self._errors) or 0
-        return LeafReader(outputs, self._errors, for_one_score=output is not None)
+        elif syntax.output is not None:
+            self._first_score = outputs.choices.find(start, syntax.output, self._errors) or 0
+        return LeafReader(outputs, scope.costs, self._errors, for_one_score=for_one_score)
 
     @property
     def width(self) -> int:

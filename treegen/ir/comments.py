@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-# A statement above the trees: its keyword, and the name that it declares or else "".
+# A statement above the trees: its keyword, and what it is about or else "".
 HeaderKey = tuple[str, str]
 END_OF_FILE: HeaderKey = ("end", "")
 

@@ -137,6 +137,7 @@ def _check_link(model: Model, link: Link) -> None:
 
 
 def _check_formula(model: Model, formula: Formula) -> None:
+    check_limit(model.n_scores, limits.MAX_FORMULA_SCORES, "the number of raw scores")
     if any(each.width not in (1, model.n_outputs) for each in model.sums):
         raise TreegenError("a sum has one score, or one for each class or target")
     if len(formula.values) != model.n_outputs:

@@ -65,6 +65,7 @@ def spell(
     condition: Condition,
     write: Callable[[Comparison], str],
     words: Mapping[Connective, str] = _WORDS,
+    precision: Precision | None = None,  # if not the model's
 ) -> str:
     """Write each comparison with `write`, and bracket every change of connective."""
 
@@ -84,7 +85,7 @@ def spell(
                     parts[-1] = fused
         return _Phrase(connective, parts)
 
-    return text(fold(condition, lambda test: _phrase_of(test, model.precision), join))
+    return text(fold(condition, lambda test: _phrase_of(test, precision or model.precision), join))
 
 
 def shortest_bound(threshold: float, precision: Precision) -> tuple[Literal["<=", "<"], str]:
