@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from support.derived_models import DERIVED_HAZARDS, random_derived_model
-from support.hazards import HAZARDS
+from support.hazards import HAZARDS, chain, regression
 from support.random_models import random_model, random_rows
-from treegen.ir import evaluate
+from treegen.ir import Cut, Feature, evaluate
 from treegen.runtime.walker import Walker
 
 
@@ -49,3 +49,9 @@ def test_an_ensemble_across_blocks_and_row_by_row(monkeypatch):
     assert len(rows) > 2048
     assert np.array_equal([model.predict_raw(row[None])[0] for row in rows[:300]], raw[:300])
     assert np.array_equal(model.predict_raw(np.asfortranarray(rows)), raw)
+
+
+def test_many_rows_through_one_tree_are_read_where_they_lie():
+    model = regression(chain(Cut(n % 2, n / 100) for n in range(100)), (Feature("a"), Feature("b")))
+    rows = np.asfortranarray(np.random.default_rng(0).random((9000, 2), np.float32))
+    assert np.array_equal(Walker(model).leaves(rows), evaluate.leaves(model, rows))

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treegen.errors import TreegenError
-from treegen.ir.features import Feature
+from treegen.ir.features import UNSEEN_CODE, Feature
 from treegen.ir.floats import Floats, Rows
 from treegen.runtime.cells import CellReader, warn_of_unseen
 from treegen.runtime.columns import find_columns, name_by_position
@@ -168,6 +168,9 @@ class RowReader:
 
 
 def unseen_rows(feature: Feature, codes: Floats) -> NDArray[np.intp]:
+    """Where the codes that a `CellReader` gave are no category's."""
+    if feature.kind == "text":
+        return np.flatnonzero(codes == UNSEEN_CODE)
     return np.flatnonzero(~(np.isin(codes, feature.codes) | np.isnan(codes)))
 
 

@@ -21,7 +21,8 @@ if TYPE_CHECKING:
 _MOST_POSITIONS_UNLISTED = 128
 _MOST_SPLITS_SWEPT = 80
 _SWEPT_ROWS = 128  # a block whose columns stay in the nearest cache
-_WALKED_ROWS = 2048  # a block that repays fetching a large tree
+_WALKED_ROWS = 8192  # a block that repays fetching a large tree
+_FEW_TREES = 32
 _CELLS_AT_ONCE = 1 << 20  # which bounds the memory for derived columns, and the wait for Ctrl-C
 _NO_SCORES, _NO_LEAVES = np.empty((0, 0)), np.empty((0, 0), np.int32)
 
@@ -115,16 +116,17 @@ class Walker:
             columns = self._columns(rows[part])
             score_rows(*self._arrays, columns, by_column, reached, raw[part], leaves[part])
 
-    def _columns(self, rows: Rows) -> Floats:
-        """The rows with categories as positions, and a 0/1 column for each compound.
-
-        They have one type and layout, so that the kernel is compiled once.
-        """
+    def _columns(self, rows: Rows) -> Rows:
+        """The rows with categories as positions, and a 0/1 column for each compound."""
         model = self._model
         if self._compounds or model.lets:
             compared = evaluate.as_compared(model, rows)
             answers = [evaluate.holds(model, each, compared) for each in self._compounds]
             rows = np.column_stack([compared, *answers])
+        # A copy of one type and layout saves compiling the kernel for another, and is lost in the
+        # work unless that is many rows through few trees.
+        if not self._categories and len(model.trees) < _FEW_TREES and len(rows) > _WALKED_ROWS:
+            return rows
         columns = np.array(rows, np.float64, order="C")
         if self._categories:
             find_positions(*self._categories, columns)
