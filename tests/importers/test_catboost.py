@@ -1,3 +1,5 @@
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -43,6 +45,7 @@ def option_ids(each):
         (POSITIVE, {"loss_function": "Poisson"}),
         (POSITIVE, {"loss_function": "Tweedie:variance_power=1.5"}),
         (POSITIVE, {"loss_function": "Cox"}),
+        (POSITIVE, {"loss_function": "RMSPE"}),
         (np.c_[POSITIVE, POSITIVE * 2], {"loss_function": "SurvivalAft"}),
         (np.c_[VALUE, POSITIVE], {"loss_function": "MultiRMSE"}),
     ],
@@ -72,11 +75,11 @@ def test_classifiers(y, options, classes, tmp_path):
     assert repr(model.classes) == repr(classes)
 
 
-def test_probability_threshold(tmp_path):
+@pytest.mark.parametrize("threshold", [0.2, 0.0, 1.0])
+def test_probability_threshold(threshold, tmp_path):
     fitted = CatBoostClassifier(**SMALL).fit(X, BINARY)
-    before = fitted.predict(X)
-    fitted.set_probability_threshold(0.2)
-    assert (fitted.predict(X) != before).any()
+    fitted.set_probability_threshold(threshold)
+    assert (fitted.predict(X) == (fitted.predict_proba(X)[:, 1] > threshold)).all()
     assert_same_answers(fitted, tmp_path)
 
 
@@ -89,6 +92,8 @@ def test_scale_and_bias(tmp_path):
 def test_ranker_and_plain_model(tmp_path):
     ranker = CatBoostRanker(**SMALL).fit(X, THREE, group_id=np.arange(len(X)) // 20)
     assert_same_answers(ranker, tmp_path)
+    ranker = CatBoostRanker(loss_function="GroupQuantile", **SMALL)
+    assert_same_answers(ranker.fit(X, THREE, group_id=np.arange(len(X)) // 20), tmp_path)
     assert_same_answers(CatBoost(SMALL).fit(X, VALUE), tmp_path)
 
 
@@ -98,14 +103,11 @@ def test_feature_names_come_along():
     assert [feature.name for feature in model.features] == list(frame.columns)
 
 
-def test_refusals_name_their_cause(tmp_path):
-    frame = pd.DataFrame({"size": VALUE, "kind": THREE.astype(str)})
-    with_counters = CatBoostRegressor(cat_features=["kind"], **SMALL).fit(frame, VALUE)
+def test_refusals_name_their_cause():
     uncertain = CatBoostRegressor(loss_function="RMSEWithUncertainty", **SMALL)
     multilabel = CatBoostClassifier(loss_function="MultiLogloss", **SMALL)
     padded = CatBoostClassifier(loss_function="MultiClass", classes_count=5, **SMALL)
     for cause, fitted in {
-        "categorical features": with_counters,
         "'RMSEWithUncertainty' is not supported": uncertain.fit(X, VALUE),
         "several labels": multilabel.fit(X, np.c_[BINARY, 1 - BINARY]),
         "loss function, as after sum_models": sum_models([CatBoost(SMALL).fit(X, VALUE)]),
@@ -113,9 +115,43 @@ def test_refusals_name_their_cause(tmp_path):
     }.items():
         with pytest.raises(TreegenError, match=cause):
             convert(fitted)
-    with_counters.save_model(str(tmp_path / "model.json"), format="json")
-    with pytest.raises(TreegenError, match=r"categorical features .* counters"):
-        load(tmp_path / "model.json")
-    with_counters.save_model(str(tmp_path / "model.cbm"))
-    with pytest.raises(TreegenError, match="format='json'"):
-        load(tmp_path / "model.cbm")
+
+
+def test_a_plain_model_gives_its_raw_score_as_its_own_predict_does():
+    fitted = CatBoost(SMALL | {"loss_function": "Poisson"}).fit(X, POSITIVE)
+    assert_close(convert(fitted).predict(X), fitted.predict(X))
+
+
+def test_a_model_that_dropped_its_unused_features_takes_the_same_rows():
+    wide = np.c_[np.ones(len(X)), X, np.ones(len(X))]
+    fitted = CatBoostRegressor(**SMALL).fit(wide, VALUE)
+    fitted.drop_unused_features()
+    assert_close(convert(fitted).predict(wide), fitted.predict(wide))
+
+
+def test_the_remedy_for_a_split_at_minus_infinity():
+    logs = np.where(BINARY, 1.0, -np.inf)[:, None]
+    original = CatBoostRegressor(**SMALL).fit(logs, VALUE)
+    with pytest.raises(TreegenError, match=r"column 0 held -inf .* NaN in its place"):
+        convert(original)
+    fitted = CatBoostRegressor(**SMALL).fit(np.where(logs > 0, logs, np.nan), VALUE)
+    assert_close(convert(fitted).predict(logs), original.predict(logs))
+
+
+def test_the_remedy_for_several_labels_a_row(tmp_path):
+    fitted = CatBoostClassifier(loss_function="MultiLogloss", **SMALL)
+    fitted.fit(X, np.c_[BINARY, THREE == 1]).save_model(str(tmp_path / "m.cbm"))
+    assert_close(load(tmp_path / "m.cbm").predict(X), fitted.predict_proba(X))
+
+
+@pytest.mark.parametrize("name", ["m.cbm", "m.bin", "m.json", "m"])
+def test_the_binary_format_under_any_name(name, tmp_path, monkeypatch):
+    fitted = CatBoostRegressor(loss_function="Poisson", **SMALL).fit(X, POSITIVE)
+    fitted.save_model(str(path := tmp_path / name))
+    assert_close(load(path).predict(X), fitted.predict(X))
+    path.write_bytes(path.read_bytes()[:200])
+    with pytest.raises(TreegenError, match="cut short"):
+        load(path)
+    monkeypatch.setitem(sys.modules, "catboost", None)
+    with pytest.raises(TreegenError, match=r"pip install catboost.*format='json'"):
+        load(path)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from treegen.errors import TreegenError
-from treegen.ir import Condition, Feature, Label, Leaves, Link, Model, Sum, Tree
+from treegen.ir import Condition, Feature, Label, Leaves, Let, Link, Model, Sum, Tree
 from treegen.ir.floats import Bools, Floats, Precision
 from treegen.ir.output import LinkName, scores_for
 from treegen.ir.tree import preorder
@@ -127,12 +127,14 @@ def assemble(
     average: bool = False,
     named_columns: Mapping[int, Sequence[Any]] | None = None,
     trees_a_round: int | None = None,
+    lets: Iterable[Let] = (),
 ) -> Imported:
     width = scores_for(head.output, len(head.classes or head.targets))
     model = Model(
         features=tuple(features),
         trees=tuple(each.tree for each in trees),
         precision=precision,
+        lets=tuple(lets),
         sums=(Sum(tuple(base) or (0.0,) * width, average),),
         **head._asdict(),
     )

@@ -7,6 +7,7 @@ from typing import Any
 from treegen.errors import TreegenError
 from treegen.importers.amendments import with_feature_names
 from treegen.importers.catboost import models as catboost
+from treegen.importers.catboost.self_check import ask as ask_catboost
 from treegen.importers.categories import with_empty_as_missing
 from treegen.importers.imported import Imported, not_fitted
 from treegen.importers.lightgbm import models as lightgbm
@@ -34,7 +35,7 @@ _SOURCES: dict[str, tuple[Importer, Ask]] = {
     "xgboost.XGBModel": (xgboost.import_object, xgboost.ask),
     "lightgbm.Booster": (lightgbm.import_object, lightgbm.ask),
     "lightgbm.LGBMModel": (lightgbm.import_object, lightgbm.ask),
-    "catboost.CatBoost": (catboost.import_object, catboost.ask),
+    "catboost.CatBoost": (catboost.import_object, ask_catboost),
 }
 
 
