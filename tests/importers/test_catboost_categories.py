@@ -42,8 +42,8 @@ GRID = pd.DataFrame(
 
 
 def fit(y=VALUE, frame=FRAME, kind=CatBoostRegressor, **options):
-    # Below 200 rounds CatBoost makes no combinations unless it is told to.
-    options = {"iterations": 20, "depth": 4, "max_ctr_complexity": 4, **QUIET, **options}
+    # With so few rounds, CatBoost combines features only if it is told to.
+    options = {"iterations": 40, "depth": 5, "max_ctr_complexity": 4, **QUIET, **options}
     return kind(cat_features=CATEGORICAL, **options).fit(frame, y)
 
 

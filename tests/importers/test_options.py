@@ -141,3 +141,11 @@ def test_feature_names_name_the_columns_of_an_array():
         convert(fitted, list("abc"))
     with pytest.raises(TreegenError, match="'d' where the model was fitted on a column named 'a'"):
         convert(fitted.fit(frame, VALUE > 0), list("dcba"))
+
+
+def test_the_labels_that_xgboost_1_saved_come_along():
+    fitted = xgb.XGBClassifier(n_estimators=2).fit(X, VALUE > 0)
+    notes = '{"_estimator_type": "classifier", "n_classes_": 2, "classes_": ["no", "yes"]}'
+    fitted.get_booster().set_attr(scikit_learn=notes)
+    fitted.get_booster().save_model("m.json")
+    assert (load("m.json").predict(X) == "yes").tolist() == (fitted.predict(X) == 1).tolist()

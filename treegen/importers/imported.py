@@ -30,6 +30,7 @@ class Imported:
     leaf_ids: tuple[Indices, ...]  # by tree
     # The columns whose categories the library knows by name, each with the library's own values.
     named_columns: Mapping[int, Sequence[Any]] = field(default_factory=dict)
+    rounds_integers: bool = False  # the library will be given an array that it casts to float32
     round_ends: tuple[int, ...] = ()  # of a booster: how many trees it had after each round
     best_round: int | None = None  # how many rounds early stopping chose
 
@@ -140,4 +141,4 @@ def assemble(
     )
     leaf_ids = tuple(each.leaf_ids for each in trees)
     ends = range(trees_a_round, len(trees) + 1, trees_a_round) if trees_a_round else ()
-    return Imported(model, leaf_ids, named_columns or {}, tuple(ends))
+    return Imported(model, leaf_ids, named_columns or {}, round_ends=tuple(ends))

@@ -88,7 +88,7 @@ def _import(path: Path, content: bytes, sample: Sample | None, *, every_round: b
     if not content:
         raise TreegenError("the file is empty")
     if content.startswith(b"CBM1"):  # CatBoost writes it by default, whatever the suffix
-        return import_object(catboost.load_binary(content), sample)
+        return import_object(catboost.load_binary(path), sample)
     if path.suffix.lower() == ".onnx":
         from treegen.importers.onnx import import_onnx
 

@@ -2,7 +2,7 @@
 
 import json
 import math
-import sys
+from pathlib import Path
 from typing import Any
 
 from treegen.errors import TreegenError
@@ -61,9 +61,10 @@ _REGRESSING: dict[str, LinkName] = {
     "YetiRank": "identity",
     "YetiRankPairwise": "identity",
 }
+_BEYOND_EVERY_SCORE = 1e30  # the cutoff for a probability of 0 or 1
 
 
-def load_binary(content: bytes) -> Any:
+def load_binary(path: Path) -> Any:
     """A `.cbm` file, as the kind of object that applies its loss function's link."""
     try:
         from catboost import CatBoost, CatBoostError, CatBoostRegressor
@@ -73,11 +74,11 @@ def load_binary(content: bytes) -> Any:
             "with model.save_model('model.json', format='json')"
         ) from None
     try:
-        source = CatBoost().load_model(blob=content)
+        source = CatBoost().load_model(str(path))
     except CatBoostError as error:
         raise TreegenError(f"the file is cut short or damaged, as CatBoost says: {error}") from None
     is_linked = _REGRESSING.get(_loss_of(source)) == "exp"
-    return CatBoostRegressor().load_model(blob=content) if is_linked else source
+    return CatBoostRegressor().load_model(str(path)) if is_linked else source
 
 
 def _loss_of(source: Any) -> str:
@@ -97,7 +98,7 @@ def import_object(source: Any, sample: Sample | None) -> Imported:
                 "there: train with NaN in its place, which CatBoost also puts below every number"
             )
     document = Section(saved_as_json(source))
-    columns = Columns(document, sample, source.n_features_in_ or 0)
+    columns = Columns(document, sample, getattr(source, "n_features_in_", None) or 0)
     # Only the regressor's own predict gives the exponent.
     is_regressor = any(kind.__name__ == "CatBoostRegressor" for kind in type(source).__mro__)
     imported = _import(document, columns, takes_exponent=is_regressor)
@@ -162,8 +163,8 @@ def _classes(info: Section, n_scores: int) -> list[Any]:
 def _logit(info: Section, key: str) -> float:
     try:
         probability = float(info.fields[key])
-        if probability in (0, 1):  # beyond every score
-            return math.copysign(sys.float_info.max, probability - 0.5)
+        if probability in (0, 1):
+            return math.copysign(_BEYOND_EVERY_SCORE, probability - 0.5)
         return math.log(probability / (1 - probability))
     except (ValueError, TypeError, ArithmeticError):
         raise info.error(key, "must be a number between 0 and 1") from None

@@ -1,5 +1,6 @@
 """LightGBM's boosters, its scikit-learn wrappers and its text file."""
 
+from dataclasses import replace
 from typing import Any
 
 from treegen.errors import TreegenError
@@ -11,6 +12,7 @@ from treegen.importers.imported import (
     not_fitted,
     regression,
 )
+from treegen.importers.lightgbm.large_integers import rounded, rounds_integers
 from treegen.importers.lightgbm.text import Block, ModelText, parse_model_text
 from treegen.importers.lightgbm.trees import read_trees
 from treegen.importers.sample import Sample
@@ -100,9 +102,10 @@ def _objective(header: Block) -> tuple[str, int, LinkName, float]:
 
 
 def _import(text: ModelText, sample: Sample | None, head: Head) -> Imported:
-    features, named, trees = read_trees(text, sample)
+    rounds = rounds_integers(text, sample)
+    features, named, trees = read_trees(text, sample, rounds)
     average = "average_output" in text.header
-    return assemble(
+    imported = assemble(
         features,
         trees,
         head,
@@ -111,10 +114,11 @@ def _import(text: ModelText, sample: Sample | None, head: Head) -> Imported:
         named_columns=named,
         trees_a_round=text.header.count("num_tree_per_iteration"),
     )
+    return replace(imported, rounds_integers=rounds)
 
 
 def ask(source: Any, imported: Imported, rows: Floats) -> Answers:
-    frame = as_frame(imported, rows)
+    frame = as_frame(imported, rounded(rows) if imported.rounds_integers else rows)
     data = frame if imported.named_columns else frame.to_numpy()
     leaves = source.predict(data, pred_leaf=True)
     raw = source.predict(data, raw_score=True) / imported.model.divisors  # a forest gives its sum

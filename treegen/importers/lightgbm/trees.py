@@ -13,6 +13,7 @@ import numpy as np
 from treegen.errors import TreegenError
 from treegen.importers.imported import Indices, Nodes, SourceTree, scored_leaves
 from treegen.importers.lightgbm.features import read_features
+from treegen.importers.lightgbm.large_integers import before_rounding
 from treegen.importers.lightgbm.text import Block, LineError, ModelText
 from treegen.importers.sample import Sample
 from treegen.importers.splits import (
@@ -36,7 +37,7 @@ _NOTHING_IS_MISSING, _ZERO_IS_MISSING, _NAN_IS_MISSING = range(3)
 
 
 def read_trees(
-    text: ModelText, sample: Sample | None
+    text: ModelText, sample: Sample | None, rounds_integers: bool
 ) -> tuple[list[Feature], dict[int, list[Any]], list[SourceTree]]:
     """The features, the category names by column, and the trees."""
     n_scores = text.header.count("num_tree_per_iteration")
@@ -51,7 +52,11 @@ def read_trees(
     features, named = read_features(text, split_codes, sample)
     _check_ordered_splits(columns, sets, {column: len(features[column].codes) for column in named})
     trees = [
-        _tree(block, _nodes(block, columns[n], sets[n], features, named), n % n_scores)
+        _tree(
+            block,
+            _nodes(block, columns[n], sets[n], features, named, rounds_integers),
+            n % n_scores,
+        )
         for n, block in enumerate(text.trees)
     ]
     return features, named, trees
@@ -107,6 +112,7 @@ def _nodes(
     sets: CategorySets,
     features: Sequence[Feature],
     named: Collection[int],
+    rounds_integers: bool,
 ) -> Nodes:
     """The splits under LightGBM's numbers, followed by the leaves."""
     count = len(columns)
@@ -115,6 +121,8 @@ def _nodes(
     if ((modes < 0) | (modes > _NAN_IS_MISSING)).any():
         raise block.error("decision_type", "holds a kind of split that is not supported")
     thresholds = _before_zeroing(block.numbers("threshold", count))
+    if rounds_integers:
+        thresholds = before_rounding(thresholds)
     default_left = (decisions & _DEFAULT_LEFT) != 0
     missing = np.where(modes == _NOTHING_IS_MISSING, thresholds >= 0, default_left)
     conditions: dict[int, Condition] = {}

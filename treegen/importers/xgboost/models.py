@@ -3,6 +3,7 @@
 import json
 import math
 import warnings
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -57,6 +58,7 @@ class _Wrapper(NamedTuple):
 
     is_classifier: bool
     marker: float  # its `missing`: a value that it reads as NaN
+    classes: Sequence[Any] = ()  # only XGBoost 1 had labels of its own
 
 
 def import_object(source: Any, sample: Sample | None) -> Imported:
@@ -127,7 +129,8 @@ def _saved_wrapper(attributes: Section) -> _Wrapper:
         notes = json.loads(attributes.text("scikit_learn"))
         missing = notes.get("missing")  # only XGBoost 1 saves it
         is_classifier = notes.get("_estimator_type") == "classifier" or "n_classes_" in notes
-        return _Wrapper(is_classifier, math.nan if missing is None else float(missing))
+        marker = math.nan if missing is None else float(missing)
+        return _Wrapper(is_classifier, marker, list(notes.get("classes_", ())))
     except (ValueError, TypeError, AttributeError, OverflowError, RecursionError):
         raise attributes.error("scikit_learn", "does not describe an estimator") from None
 
@@ -159,12 +162,12 @@ def _import(document: Section, wrapper: _Wrapper | None, sample: Sample | None) 
 
 
 def _head(objective: str, n_scores: int, wrapper: _Wrapper | None) -> Head:
-    link = _LINKS[objective]
+    link, classes = _LINKS[objective], wrapper.classes if wrapper else ()
     if link == "softmax":
-        return classification(range(n_scores), n_scores, link)
+        return classification(classes or range(n_scores), n_scores, link)
     is_binary = objective in ("binary:logistic", "binary:hinge")
     if n_scores == 1 and (wrapper.is_classifier if wrapper else is_binary):
-        return classification((0, 1), n_scores, link)
+        return classification(classes or (0, 1), n_scores, link)
     return regression(n_scores, link)
 
 

@@ -1,0 +1,115 @@
+"""Following the advice of an import's message gives the library's own answers."""
+
+import json
+import sys
+
+import joblib
+import lightgbm as lgb
+import numpy as np
+import onnx
+import pandas as pd
+import pytest
+import xgboost as xgb
+from catboost import CatBoostRegressor, Pool
+from scipy.sparse import csr_matrix
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
+import treegen
+from importers.oracle import assert_close, classes_of, numbers
+from treegen import TreegenError, TreegenWarning, convert, load
+
+X, VALUE = numbers(200, missing=False)
+TWO_LABELS = np.c_[classes_of(VALUE, 2), X[:, 0] > 0]
+
+
+@pytest.fixture(autouse=True)
+def _in_a_folder_of_its_own(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def small_lightgbm(kind=lgb.LGBMRegressor, **options):
+    return kind(n_estimators=3, verbose=-1, n_jobs=1, **options)
+
+
+def test_a_sparse_matrix():
+    sparse = csr_matrix(X)
+    for fitted, absent in (xgb.XGBRegressor(n_estimators=3), np.nan), (small_lightgbm(), 0):
+        model = convert(fitted.fit(sparse, VALUE))
+        with pytest.raises(TreegenError, match=r"NaN .* if XGBoost .* 0 if not"):
+            model.predict(sparse)
+        assert_close(model.predict(np.where(X == 0, absent, X)), fitted.predict(sparse), 1e-5)
+
+
+def test_a_dump_in_place_of_a_saved_model(tmp_path):
+    fitted = xgb.XGBRegressor(n_estimators=3).fit(X, VALUE)
+    for form in "json", "text":
+        fitted.get_booster().dump_model(f"dump.{form}", dump_format=form)
+        with pytest.raises(TreegenError, match=r"booster.save_model\('model.json'\)"):
+            load(f"dump.{form}")
+    fitted.get_booster().save_model("model.json")
+    assert_close(load("model.json").predict(X), fitted.predict(X), 1e-5)
+    booster = small_lightgbm().fit(X, VALUE).booster_
+    (tmp_path / "dump.json").write_text(json.dumps(booster.dump_model()))
+    with pytest.raises(TreegenError, match=r"booster.save_model\('model.txt'\)"):
+        load("dump.json")
+    booster.save_model("model.txt")
+    assert_close(load("model.txt").predict(X), booster.predict(X))
+
+
+def test_a_classifier_with_a_custom_objective():
+    fitted = small_lightgbm(lgb.LGBMClassifier, objective=lambda y, raw: (raw - y, np.ones(len(y))))
+    with pytest.raises(TreegenError, match="convert its booster_ for the raw scores"):
+        convert(fitted.fit(X, TWO_LABELS[:, 0]))
+    assert_close(convert(fitted.booster_).predict(X), fitted.predict(X, raw_score=True))
+
+
+def test_several_labels_a_row():
+    fitted = xgb.XGBClassifier(n_estimators=3).fit(X, TWO_LABELS)
+    with pytest.raises(TreegenError, match=r"convert its get_booster\(\)"):
+        convert(fitted)
+    assert_close(convert(fitted.get_booster()).predict(X), fitted.predict_proba(X), 1e-5)
+    with pytest.raises(TreegenError, match="fit one for each output"):
+        convert(DecisionTreeClassifier().fit(X, TWO_LABELS))
+    for labels in TWO_LABELS.T:
+        assert convert(DecisionTreeClassifier().fit(X, labels)).predict(X).tolist() == list(labels)
+
+
+def test_the_best_round_of_a_pickled_booster():
+    fitted = xgb.XGBRegressor(early_stopping_rounds=2, learning_rate=1)
+    fitted.fit(X[:99], VALUE[:99], eval_set=[(X[99:], VALUE[99:])], verbose=False)
+    joblib.dump(fitted.get_booster(), "booster.pkl")
+    assert_close(load("booster.pkl", "best", trust_pickle=True).predict(X), fitted.predict(X), 1e-5)
+
+
+def test_an_onnx_graph_in_several_files():
+    fitted = DecisionTreeRegressor(max_depth=2).fit(X, VALUE)
+    treegen.export(convert(fitted), "whole.onnx")
+    proto = onnx.load("whole.onnx")
+    onnx.save(proto, "parted.onnx", save_as_external_data=True, size_threshold=0)
+    with pytest.raises(TreegenError, match="save the model as one file"):
+        load("parted.onnx")
+    onnx.save(onnx.load("parted.onnx"), "joined.onnx")
+    assert_close(load("joined.onnx").predict(X), fitted.predict(X))
+
+
+def test_an_array_of_integers_that_lightgbm_rounds():
+    integers = 2**24 + np.arange(400)[:, None] % 40
+    fitted = small_lightgbm(min_child_samples=1).fit(integers, np.sin(integers[:, 0] % 40))
+    with pytest.warns(TreegenWarning, match="pass such an array as data="):
+        assert_close(convert(fitted).predict(integers), fitted.predict(integers.astype(float)))
+    assert (fitted.predict(integers) != fitted.predict(integers.astype(float))).any()
+    assert_close(convert(fitted, data=integers).predict(integers), fitted.predict(integers))
+
+
+def test_catboost_names_where_its_package_is_absent(monkeypatch):
+    frame = pd.DataFrame({"kind": classes_of(VALUE, 3).astype(str), "size": X[:, 0]})
+    pool = Pool(frame, VALUE, cat_features=["kind"])
+    fitted = CatBoostRegressor(3, verbose=0, allow_writing_files=False).fit(pool)
+    fitted.save_model("hashed.json", format="json")
+    fitted.save_model("named.json", format="json", pool=pool)
+    expected = fitted.predict(pool)
+    monkeypatch.setitem(sys.modules, "catboost", None)
+    with pytest.raises(TreegenError, match=r"pip install catboost, or .*pool=training_pool"):
+        load("hashed.json", data=frame)
+    for data in None, frame:
+        assert_close(load("named.json", data=data).predict(frame), expected)
