@@ -16,13 +16,16 @@ from treegen.cli.outputs import (
     write_outputs,
 )
 from treegen.cli.reading import reading_options
+from treegen.exporters.registry import target_of
 from treegen.exporting import Outputs
 
 
 @click.command("export")
 @click.argument("model", type=FILE)
 @output_options()
-@click.option("--data", type=FILE, help="A table of your own rows, for --verify or --scores int.")
+@click.option(
+    "--data", type=FILE, help="A table of your own rows, to name categories and check the files."
+)
 @reading_options
 @model_options("model")
 def command(
@@ -39,8 +42,9 @@ def command(
         raise click.UsageError("name at least one file to write, with -o")
     outputs = Outputs(paths, force, Path(model), [data] if data else [])
     check_outputs(outputs, export_options, verify=verify)
-    # Your own rows serve only to check the files, so they turn the check on.
-    verify = verify or (data is not None and export_options.get("scores") != "int")
+    # Your own rows turn the check on, wherever there is a file to run.
+    can_run = any(target_of(path).run for path in paths)
+    verify = verify or (data is not None and can_run and export_options.get("scores") != "int")
     loaded = treegen.load(model)
     rows = rows_from(loaded, data, options)
     write_outputs(loaded, outputs, export_options, verify=verify, rows=rows)

@@ -6,6 +6,7 @@ from itertools import count, islice
 from typing import TYPE_CHECKING, Any
 
 from treegen.errors import TreegenError
+from treegen.tables.frames import FrameCells
 from treegen.tables.header import Header
 from treegen.tables.options import reading_from
 from treegen.tables.sources import is_path, open_table
@@ -47,10 +48,12 @@ class Sample:
             positions = _positions(table.header, names, wanted)
             for block in islice(table.blocks(), None if whole else 1):
                 for column, at in positions.items():
-                    series = getattr(cells := block(at), "series", None)
-                    if series is None:
-                        series = pd.Series([text or None for text in cells.texts], dtype=object)
-                    parts[column].append(series)
+                    cells = block(at)
+                    if isinstance(cells, FrameCells):
+                        parts[column].append(cells.series)
+                    else:
+                        texts: list[Any] = [text or None for text in cells.texts]
+                        parts[column].append(pd.Series(texts, dtype=object))
         if not all(parts.values()):
             raise TreegenError(f"{self.source}: the table has no rows")
         return {column: pd.concat(each, ignore_index=True) for column, each in parts.items()}

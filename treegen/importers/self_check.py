@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 
 from treegen.errors import TreegenError
 from treegen.importers.imported import Imported
-from treegen.ir import Feature, Label, Model, evaluate
+from treegen.ir import Feature, Label, Model, Table, evaluate
 from treegen.ir.floats import Bools, Floats, Ints
 from treegen.runtime import agreement
 from treegen.search.edge_rows import edge_rows
@@ -65,7 +66,12 @@ def check_against(source: Any, imported: Imported, ask: Ask) -> None:
 def rows_to_check(model: Model) -> Floats:
     """Edge rows, without the values that the libraries refuse or read differently by design."""
     affordable = _MAX_CELLS // (len(model.trees) + len(model.features))
-    rows = np.array(edge_rows(model, limit=min(max(affordable, _MIN_ROWS), _MAX_ROWS)))
+    limit = min(max(affordable, _MIN_ROWS), _MAX_ROWS)
+    searched = model
+    if model.lets and all(isinstance(let.value, Table) for let in model.lets):
+        # Steering through hundreds of tables is slow. Rows for their entries come from `ask`.
+        searched = replace(model, features=model.columns, lets=())
+    rows = np.array(edge_rows(searched, limit=limit)[:, : len(model.features)])
     largest = float(np.finfo(np.float32).max)
     for values, feature in zip(rows.T, model.features, strict=True):
         if feature.categories is not None:

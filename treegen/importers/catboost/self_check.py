@@ -6,8 +6,8 @@ import numpy as np
 
 from treegen.importers.imported import Imported
 from treegen.importers.self_check import Answers
-from treegen.ir import Feature, Model, Table
-from treegen.ir.floats import Floats
+from treegen.ir import Cut, Feature, Model, Table
+from treegen.ir.floats import Floats, next_above
 from treegen.ir.output import link_of
 
 _ROWS_FOR_TABLES = 3_000
@@ -39,16 +39,23 @@ def ask(source: Any, imported: Imported, rows: Floats) -> Answers:
 
 
 def _rows_for_tables(model: Model, edge_rows: Floats) -> Floats:
-    """Edge rows with the categories of some entries of each table, which chance would miss."""
+    """Edge rows that reach some entries of each table, which chance would miss."""
     tables = [let.value for let in model.lets if isinstance(let.value, Table)]
     random = np.random.default_rng(0)
     blocks = [edge_rows[:0]]
     for table in tables:
         chosen = random.permutation(len(table.entries))[: 1 + _ROWS_FOR_TABLES // len(tables)]
         block = edge_rows[random.integers(len(edge_rows), size=len(chosen))]
-        for n, key in enumerate(table.keys):
+        combinations = np.array([table.entries[entry][0] for entry in chosen])
+        for key, parts in zip(table.keys, combinations.T, strict=True):
             if isinstance(key, int):
-                block[:, key] = model.features[key].codes[[table.entries[e][0][n] for e in chosen]]
+                block[:, key] = model.features[key].codes[parts]
+            elif isinstance(key, Cut):
+                above = next_above(key.threshold, model.precision)
+                block[:, key.feature] = np.where(parts == key.negated, above, key.threshold)
+            else:
+                listed = model.features[key.feature].codes[list(key.members)]
+                block[parts == 1, key.feature] = listed[0] if len(listed) else np.nan
         blocks.append(block)
     return np.vstack(blocks)
 
