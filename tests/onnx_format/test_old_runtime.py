@@ -7,8 +7,10 @@ from pathlib import Path
 import numpy as np
 import onnx
 
+from onnx_format.test_derived import tempting_arithmetic, wide_table
 from support import needs
 from support.agreement import assert_agrees
+from support.derived_models import DERIVED_HAZARDS, random_derived_model
 from support.hazards import HAZARDS
 from support.random_models import random_model, random_rows
 from treegen.exporters.onnx.bounds import Bounds
@@ -21,6 +23,8 @@ def test_the_default_form_is_exact_on_onnxruntime_1_16(tmp_path):
         "TREEGEN_OLD_ORT_PYTHON does not name a Python with onnxruntime 1.16"
     )
     models = [make() for make in HAZARDS.values()] + [random_model(seed) for seed in range(80)]
+    models += [make() for make in (*DERIVED_HAZARDS.values(), tempting_arithmetic, wide_table)]
+    models += map(random_derived_model, range(40))
     cases = []
     for number, model in enumerate(models):
         input_type = [None, "float32", "float64"][number % 3]

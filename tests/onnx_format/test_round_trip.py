@@ -6,6 +6,7 @@ import pytest
 from onnx import helper, numpy_helper
 
 import treegen
+from support import needs
 from support.agreement import assert_agrees
 from support.hazards import HAZARDS, X, chain, weather
 from support.random_models import random_model, random_rows
@@ -125,3 +126,17 @@ def test_a_step_after_the_trees_is_refused_by_name():
     proto.graph.output[0].name = "root"
     with pytest.raises(treegen.TreegenError, match="'Sqrt' node is not supported"):
         import_onnx(proto)
+
+
+@pytest.mark.parametrize("name", ["two_classes", "three_classes"])
+def test_files_of_the_first_release_import_and_verify(name):
+    path = needs.ROOT / "tests" / "data" / "released_onnx" / f"{name}.onnx"
+    model = treegen.load(path)
+    assert (len(model.trees), any(model.base)) == (6, True)
+    assert treegen.verify(model, path)
+
+
+def test_a_boosted_classifier_takes_few_nodes():
+    """Each costs about a microsecond a call, where a peer's whole graph takes ten."""
+    model = treegen.load(needs.ROOT / "tests" / "data" / "released_onnx" / "two_classes.onnx")
+    assert len(build_model(model, name="m").graph.node) <= 9

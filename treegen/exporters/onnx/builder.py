@@ -21,6 +21,7 @@ class GraphBuilder:
         self._graph = graph
         self._taken = set(reserved)
         self._uses: Counter[str] = Counter()
+        self._renamed: dict[str, str] = {}
 
     def input(self, name: str, dtype: DTypeLike, width: int) -> str:
         self._taken.add(name)
@@ -28,8 +29,15 @@ class GraphBuilder:
         return name
 
     def output(self, name: str, tensor: str, dtype: DTypeLike, *row_shape: int) -> None:
+        """Call it when all the nodes are there: the tensor takes the output's name."""
         name = self._free(name)
-        self._graph.node.add(op_type="Identity", input=[tensor], output=[name])
+        if tensor in self._renamed:
+            self._graph.node.add(op_type="Identity", input=[self._renamed[tensor]], output=[name])
+        else:
+            self._renamed[tensor] = name
+            for node in self._graph.node:
+                for names in (node.input, node.output):
+                    names[:] = [name if each == tensor else each for each in names]
         self._graph.output.append(_declaration(name, dtype, *row_shape))
 
     def constant(self, role: str, values: ArrayLike, dtype: DTypeLike) -> str:
@@ -55,6 +63,12 @@ class GraphBuilder:
 
     def convert(self, tensor: str, source: DTypeLike, dtype: DTypeLike) -> str:
         return tensor if np.dtype(source) == np.dtype(dtype) else self.cast(tensor, dtype)
+
+    def name_last_node(self, role: str) -> None:
+        self._graph.node[-1].name = self._numbered(role)
+
+    def column(self, matrix: str, column: int) -> str:
+        return self.node("Gather", matrix, self.constant("column", [column], np.int64), axis=1)
 
     def side_by_side(self, tensors: list[str]) -> str:
         return tensors[0] if len(tensors) == 1 else self.node("Concat", *tensors, axis=1)

@@ -6,26 +6,30 @@ one condition in a 0/1 column.
 """
 
 from collections.abc import Iterable, Sequence
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from treegen.exporters.onnx.builder import GraphBuilder
 from treegen.exporters.onnx.jumps import Jump, bisection, short_circuit
-from treegen.exporters.onnx.nodes import WeightedTree, answering_tree, plain_nodes, with_jumps
-from treegen.exporters.onnx.operators import opset_3_attributes, opset_5_attributes
+from treegen.exporters.onnx.nodes import (
+    ONE_LEAF,
+    WeightedTree,
+    answering_tree,
+    plain_nodes,
+    with_jumps,
+)
+from treegen.exporters.onnx.operators import Opset, add_tree_operator
 from treegen.ir import Compound, Condition, Cut, Member, Model
 from treegen.ir.conditions import Join, fold, terms_of
 from treegen.ir.floats import Floats
 from treegen.limits import MAX_ONNX_PATH, check_limit
 from treegen.lower.thresholds import PlainTree, lower
 
-Opset = Literal[3, 5]
-
 
 class LeafWeights(NamedTuple):
-    tree: int  # its number in the model
+    tree: int | None  # its number in the model, or None for a single leaf that holds a base
     weights: Floats
     first_target: int
 
@@ -43,6 +47,9 @@ class Ensembles:
         first_derived, derived = len(self._model.columns), self._lowered.derived
         weighted, asking = [], []
         for number, weights, first_target in trees:
+            if number is None:
+                weighted.append(WeightedTree(ONE_LEAF, weights, first_target))
+                continue
             tree = self._lowered.trees[number]
             nodes = plain_nodes(tree)
             splits = np.flatnonzero(tree.column >= first_derived).tolist()
@@ -87,14 +94,9 @@ class Ensembles:
         self, role: str, columns: str, trees: list[WeightedTree], n_targets: int, dtype: DTypeLike
     ) -> str:
         precision = self._model.precision
-        if self._opset == 3:
-            operator, result_type = "TreeEnsembleRegressor", "float32"
-            attributes = opset_3_attributes(trees, precision)
-        else:
-            operator, result_type = "TreeEnsemble", precision
-            attributes = opset_5_attributes(trees, precision)
-        sums = self._graph.node(operator, columns, role=role, n_targets=n_targets, **attributes)
-        return self._graph.convert(sums, result_type, dtype)
+        return add_tree_operator(
+            self._graph, role, columns, trees, n_targets, precision, self._opset, dtype
+        )
 
 
 def _longest_path(tree: PlainTree, jumps_at: dict[int, list[Jump]]) -> int:

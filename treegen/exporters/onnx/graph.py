@@ -10,11 +10,13 @@ from treegen.exporters.input_types import find_input_type
 from treegen.exporters.onnx import sums
 from treegen.exporters.onnx.bounds import float32_bounds
 from treegen.exporters.onnx.builder import ML_DOMAIN, GraphBuilder
-from treegen.exporters.onnx.ensembles import Ensembles, Opset
+from treegen.exporters.onnx.ensembles import Ensembles
 from treegen.exporters.onnx.inputs import add_inputs
-from treegen.exporters.onnx.outputs import add_labels, add_outputs
+from treegen.exporters.onnx.lets import add_lets
+from treegen.exporters.onnx.operators import Opset
+from treegen.exporters.onnx.outputs import add_outputs
 from treegen.exporters.target import Rendered
-from treegen.ir import Model
+from treegen.ir import Formula, Model
 from treegen.ir.features import FLOAT32_INTEGERS
 from treegen.ir.floats import Precision
 from treegen.limits import MAX_ONNX_BYTES, check_limit
@@ -25,6 +27,7 @@ MAIN_OPSET = 15
 _IR_VERSION = {3: 8, 5: 10}
 
 RAW_ROLE = "raw"
+LEAF_COLUMNS_KEY = "leaf_columns"  # for `verify`, which reads leaves from inside the graph
 
 
 def render(
@@ -72,27 +75,35 @@ def build_model(
     _describe(proto, model, scores)
 
     graph = GraphBuilder(proto.graph, (feature.name for feature in model.features))
-    columns = add_inputs(graph, model, input_type)
+    columns = add_lets(graph, model, add_inputs(graph, model, input_type), onnx_opset)
     ensembles = Ensembles(graph, model, columns, onnx_opset)
     # In opset 5 a leaf holds one weight, so wider leaves always go through a table.
     fits_leaves = onnx_opset == 3 or all(tree.leaves.width == 1 for tree in model.trees)
-    if scores == "float32" and fits_leaves:
-        leaves = sums.add_leaves(model, ensembles) if onnx_leaves else []
-        total = sums.add_float32_sum(graph, model, ensembles)
+    is_exact = scores == "float64" or not fits_leaves
+    blocks = sums.add_blocks(model, ensembles) if is_exact or onnx_leaves else []
+    if blocks:
+        proto.metadata_props.add(key=LEAF_COLUMNS_KEY, value=json.dumps(sums.leaf_columns(blocks)))
+    leaves = sums.add_leaves(graph, blocks) if onnx_leaves else ""
+    if is_exact:
+        pairs = zip(blocks, model.sums, strict=True)
+        raw = graph.side_by_side(
+            [sums.add_exact_sum(graph, own, each.width) for own, each in pairs]
+        )
     else:
-        leaves = sums.add_leaves(model, ensembles)
-        total = sums.add_exact_sum(graph, model, leaves)
-    if model.is_average:
-        total = graph.node("Div", total, graph.constant("trees", model.divisors[0], np.float64))
-    raw = graph.node("Identity", total, role=RAW_ROLE)
+        raw = sums.add_float32_sum(graph, model, ensembles)
+    if any(each.average for each in model.sums):
+        divisors = model.divisors[0] if model.is_average else model.divisors
+        raw = graph.node("Div", raw, graph.constant("trees", divisors, np.float64))
+    graph.name_last_node(RAW_ROLE)
 
+    outputs, labels = add_outputs(graph, model, raw, onnx_opset)
+    outputs = graph.convert(outputs, np.float64, scores)
     if model.classes is not None:
-        graph.output("label", add_labels(graph, model, raw), model.class_array.dtype)
-    outputs = graph.convert(add_outputs(graph, model, raw), np.float64, scores)
+        graph.output("label", labels, model.class_array.dtype)
     outputs_name = "value" if model.classes is None else "probabilities"
     graph.output(outputs_name, outputs, scores, model.n_outputs)
     if onnx_leaves:
-        graph.output("leaves", graph.side_by_side(leaves), np.int32, len(model.trees))
+        graph.output("leaves", leaves, np.int32, len(model.trees))
         graph.output("raw", raw, np.float64, model.n_scores)
     return proto
 
@@ -124,6 +135,10 @@ def _describe(proto: onnx.ModelProto, model: Model, scores: Precision) -> None:
     if model.classes is not None:
         metadata["classes"] = model.classes
         lines.append(f"Classes, in the order of the probabilities: {_classes_text(model)}.")
+    if model.lets:
+        metadata["lets"] = [let.name for let in model.lets]
+    if isinstance(model.output, Formula):
+        metadata["output"] = "formula"
     if scores == "float32":
         bounds = float32_bounds(model)
         metadata |= bounds._asdict()

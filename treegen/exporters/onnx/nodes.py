@@ -29,6 +29,7 @@ _NODE = np.dtype(
     ]
 )
 _A_LEAF = (LEAF, 0.0, False, False, 0, 0)
+ONE_LEAF = np.array([_A_LEAF], _NODE)
 
 
 class WeightedTree(NamedTuple):
@@ -82,3 +83,18 @@ def answering_tree(jumps: Sequence[Jump], target: int) -> WeightedTree:
         tests.append((jump.column, jump.threshold, False, jump.missing_left, *children))
     nodes = np.array(tests + [_A_LEAF] * len(answers), _NODE)
     return WeightedTree(nodes, np.array(answers), target)
+
+
+def searching_tree(thresholds: Sequence[float]) -> WeightedTree:
+    """A tree that counts the ascending thresholds which column 0 is above. NaN is above all."""
+    nodes: list[tuple[Any, ...]] = []
+    waiting = [(0, len(thresholds))]
+    while waiting:
+        low, high = waiting.pop()
+        if low == high:
+            nodes.append(_A_LEAF)
+            continue
+        middle, left = (low + high) // 2, len(nodes) + 1
+        nodes.append((0, thresholds[middle], False, False, left, left + 2 * (middle - low) + 1))
+        waiting += (middle + 1, high), (low, middle)
+    return WeightedTree(np.array(nodes, _NODE), np.arange(len(thresholds) + 1.0)[:, None], 0)

@@ -1,17 +1,21 @@
-"""The attributes of the tree operators of both generations."""
+"""The tree operators of both generations."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy import concatenate
+from numpy.typing import DTypeLike
 from onnx.numpy_helper import from_array
 
+from treegen.exporters.onnx.builder import GraphBuilder
 from treegen.exporters.onnx.jumps import Jump
 from treegen.exporters.onnx.nodes import WeightedTree, answering_tree
 from treegen.ir.floats import Precision
 from treegen.ir.tree import LEAF
 from treegen.lower.jumps import HOLDS
+
+Opset = Literal[3, 5]
 
 _OPSET_3_MODES = np.array([b"BRANCH_LEQ", b"BRANCH_GT", b"LEAF"])
 _OPSET_5_LEQ = 0
@@ -20,6 +24,27 @@ _DUMMY_SPLIT = answering_tree([Jump(0, np.inf, True, HOLDS, HOLDS)], 0).nodes
 # onnxruntime 1.23 takes a root for a leaf if its children, a leaf and a split, have the same index.
 # With two unused leaves in front, the leaf's index is always the higher.
 _UNUSED_LEAVES = 2
+
+
+def add_tree_operator(
+    graph: GraphBuilder,
+    role: str,
+    columns: str,
+    trees: Sequence[WeightedTree],
+    n_targets: int,
+    precision: Precision,
+    opset: Opset,
+    dtype: DTypeLike,
+) -> str:
+    """The sums of the trees' weights, as `dtype`: [rows, n_targets]."""
+    if opset == 3:
+        operator, result_type = "TreeEnsembleRegressor", "float32"
+        attributes = opset_3_attributes(trees, precision)
+    else:
+        operator, result_type = "TreeEnsemble", precision
+        attributes = opset_5_attributes(trees, precision)
+    sums = graph.node(operator, columns, role=role, n_targets=n_targets, **attributes)
+    return graph.convert(sums, result_type, dtype)
 
 
 def opset_3_attributes(trees: Sequence[WeightedTree], precision: Precision) -> dict[str, Any]:

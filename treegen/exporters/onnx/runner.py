@@ -1,5 +1,6 @@
 """Runs an ONNX file in onnxruntime."""
 
+import json
 import math
 import re
 from dataclasses import replace
@@ -13,7 +14,7 @@ from google.protobuf.message import DecodeError
 from numpy.typing import NDArray
 
 from treegen.exporters.onnx.bounds import Bounds
-from treegen.exporters.onnx.graph import RAW_ROLE
+from treegen.exporters.onnx.graph import LEAF_COLUMNS_KEY, RAW_ROLE
 from treegen.exporters.onnx.sums import LEAVES_ROLE
 from treegen.exporters.running import Outcome
 from treegen.files import read_model_file
@@ -48,7 +49,7 @@ def run(model: Model, path: Path, rows: Floats) -> list[Outcome]:
         inner = Outcome(
             "inside the graph",
             rows,
-            leaves=np.hstack([found[name] for name in leaves]) if leaves else None,
+            leaves=_leaves(proto, [found[name] for name in leaves]) if leaves else None,
             raw=found[raw[0]] if raw else None,
             error_bound=bounds.raw_error_bound,
         )
@@ -124,6 +125,15 @@ def _texts(feature: Feature, codes: Floats) -> NDArray[Any]:
 def _inner_tensors(proto: onnx.ModelProto, role: str) -> list[str]:
     named = re.compile(rf"{role}_\d+_*")
     return [name for node in proto.graph.node if named.fullmatch(node.name) for name in node.output]
+
+
+def _leaves(proto: onnx.ModelProto, reached: list[NDArray[Any]]) -> NDArray[Any]:
+    stated = {entry.key: entry.value for entry in proto.metadata_props}.get(LEAF_COLUMNS_KEY)
+    try:
+        columns, offsets = json.loads(stated) if stated else (slice(None), 0)
+        return np.asarray(np.hstack(reached)[:, columns] - np.asarray(offsets))
+    except (ValueError, TypeError, IndexError):
+        raise DidNotRun(f"its metadata {LEAF_COLUMNS_KEY} does not fit its trees") from None
 
 
 def _stated_bounds(proto: onnx.ModelProto) -> Bounds:

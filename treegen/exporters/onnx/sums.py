@@ -1,53 +1,86 @@
 """From trees to the sum of their leaves.
 
 The tree operators add in an order of their own, and the older one returns float32. So for exact
-sums each tree only reports its leaf's number. That picks the leaf's scores from a float64 table,
-and CumSum, the one reduction with a stated order, adds them.
+sums each tree only reports its leaf's row in a float64 table of scores, and CumSum, the one
+reduction with a stated order, adds those. The base goes first, as trees of one leaf.
 """
 
 from collections import Counter
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from treegen.exporters.onnx.builder import GraphBuilder
 from treegen.exporters.onnx.ensembles import Ensembles, LeafWeights
-from treegen.ir import Model
+from treegen.ir import Model, Sum
+from treegen.ir.features import FLOAT32_INTEGERS
+from treegen.ir.floats import Floats
+from treegen.ir.validation import placed_sums
 
 LEAVES_ROLE = "leaves"
 # Trees go in blocks of this many scores a row, which bounds the memory that a row needs.
-_BLOCK_SCORES = 128
+_BLOCK_SCORES = 512
 # An operator that adds scores is fastest if its nodes stay in the cache while all rows pass. But
 # each costs a call and an output of its own.
 _CACHED_NODES, _MAX_OPERATORS = 6000, 16
 
 
-def add_leaves(model: Model, ensembles: Ensembles) -> list[str]:
-    """For each block, the leaf that each row reaches in each tree: int32, [rows, trees]."""
-    found = []
-    for block in _blocks(model):
-        trees = [
-            LeafWeights(number, np.arange(float(len(model.trees[number].leaves)))[:, None], target)
-            for target, number in enumerate(block)
+class Block(NamedTuple):
+    """Trees of one sum with leaves of one width. Their targets are counted within the sum."""
+
+    trees: list[LeafWeights]
+    starts: NDArray[np.int64]  # by tree: the table's row for its first leaf, and then the end
+    offsets: NDArray[np.int64]  # by tree: what the operator adds to its leaves' numbers
+    places: NDArray[np.int64] | None  # which tree adds to each score in each round, if not in turn
+    reached: str  # int32, [rows, trees]
+
+
+def add_blocks(model: Model, ensembles: Ensembles) -> list[list[Block]]:
+    """The blocks of each sum."""
+    return [
+        [
+            _add_block(ensembles, trees, each.width)
+            for trees in _runs(_terms(model, each, first), each.width)
         ]
-        found.append(ensembles.add(LEAVES_ROLE, trees, len(block), np.int32))
-    return found
+        for each, first in placed_sums(model)
+    ]
 
 
-def add_exact_sum(graph: GraphBuilder, model: Model, leaves: list[str]) -> str:
-    """The base plus each tree's leaf, in order: float64, [rows, scores]."""
-    total = _base_for_each_row(graph, model, leaves[0]) if any(model.base) else None
-    for block, reached in zip(_blocks(model), leaves, strict=True):
-        terms = _leaf_scores(graph, model, block, reached)
-        if total is not None:
-            terms = graph.side_by_side([total, terms])
-        if total is not None or len(block) > 1:
-            running = graph.node("CumSum", terms, graph.constant("axis", 1, np.int64))
-            terms = graph.node("Gather", running, graph.constant("last", [-1], np.int64), axis=1)
-        total = terms
+def leaf_columns(sums: list[list[Block]]) -> tuple[list[int], list[int]]:
+    """By the model's tree: its column among all that the blocks reach, and its offset there."""
+    blocks = [block for blocks in sums for block in blocks]
+    numbers = [tree.tree for block in blocks for tree in block.trees]
+    column_of = {number: column for column, number in enumerate(numbers) if number is not None}
+    columns = [column_of[number] for number in range(len(column_of))]
+    return columns, np.concatenate([block.offsets for block in blocks])[columns].tolist()
+
+
+def add_leaves(graph: GraphBuilder, sums: list[list[Block]]) -> str:
+    """The leaf that each row reaches in each tree: int32, [rows, trees]."""
+    columns, offsets = leaf_columns(sums)
+    reached = graph.side_by_side([block.reached for blocks in sums for block in blocks])
+    ordered = graph.node("Gather", reached, graph.constant("trees", columns, np.int64), axis=1)
+    return graph.node("Sub", ordered, graph.constant("first_leaf", offsets, np.int32))
+
+
+def add_exact_sum(graph: GraphBuilder, blocks: list[Block], n_scores: int) -> str:
+    """One sum's base plus each tree's leaf, in order: float64, [rows, scores]."""
+    total = None
+    for block in blocks:
+        terms = _leaf_scores(graph, block, n_scores)
+        if total is None and len(block.trees) == 1:
+            total = terms
+            continue
+        terms = graph.side_by_side([total, terms]) if total else terms
+        running = graph.node("CumSum", terms, graph.constant("axis", 1, np.int64))
+        last = graph.constant("last", -1 if block is blocks[-1] else [-1], np.int64)
+        total = graph.node("Gather", running, last, axis=1)
     assert total is not None
-    return graph.node("Squeeze", total, graph.constant("axis", [1], np.int64), role="sum")
+    if total == terms:
+        return graph.node("Squeeze", total, graph.constant("axis", [1], np.int64))
+    return total
 
 
 def add_float32_sum(graph: GraphBuilder, model: Model, ensembles: Ensembles) -> str:
@@ -67,55 +100,71 @@ def add_float32_sum(graph: GraphBuilder, model: Model, ensembles: Ensembles) -> 
     return total
 
 
-def _blocks(model: Model) -> Iterator[range]:
-    """Runs of trees with leaves of one width."""
-    max_rounds = max(1, _BLOCK_SCORES // model.n_scores)
-    start = 0
+def _terms(model: Model, each: Sum, first: int) -> list[LeafWeights]:
+    trees = [
+        LeafWeights(number, tree.leaves.scores, tree.first_score - first)
+        for number, tree in enumerate(model.trees)
+        if first <= tree.first_score < first + each.width
+    ]
+    if trees and not any(each.base):
+        return trees
+    width = trees[0].weights.shape[1] if trees else each.width
+    parts: Floats = np.reshape(each.base, (-1, 1, width))
+    return [*(LeafWeights(None, part, score) for score, part in enumerate(parts)), *trees]
+
+
+def _runs(trees: list[LeafWeights], n_scores: int) -> Iterator[list[LeafWeights]]:
+    max_rounds = max(1, _BLOCK_SCORES // n_scores)
+    start = n_leaves = 0
     rounds: Counter[int] = Counter()
-    for number, tree in enumerate(model.trees):
-        same_width = tree.leaves.width == model.trees[start].leaves.width
-        if not same_width or rounds[tree.first_score] == max_rounds:
-            yield range(start, number)
-            start, rounds = number, Counter()
-        rounds[tree.first_score] += 1
-    yield range(start, len(model.trees))
+    for number, tree in enumerate(trees):
+        if (
+            tree.weights.shape[1] != trees[start].weights.shape[1]
+            or rounds[tree.first_target] == max_rounds
+            or n_leaves + len(tree.weights) > FLOAT32_INTEGERS
+        ):
+            yield trees[start:number]
+            start, n_leaves, rounds = number, 0, Counter()
+        rounds[tree.first_target] += 1
+        n_leaves += len(tree.weights)
+    yield trees[start:]
 
 
-def _base_for_each_row(graph: GraphBuilder, model: Model, leaves: str) -> str:
-    rows = graph.node("Shape", leaves, end=1)
-    shape = graph.node("Concat", rows, graph.constant("ones", [1, 1], np.int64), axis=0)
-    return graph.node("Expand", graph.constant("base", model.base, np.float64), shape)
+def _add_block(ensembles: Ensembles, trees: list[LeafWeights], n_scores: int) -> Block:
+    starts = np.cumsum([0, *(len(tree.weights) for tree in trees)])
+    places = None if trees[0].weights.shape[1] == n_scores else _places(trees, n_scores)
+    if places is not None and np.array_equal(places.ravel(), np.arange(len(trees))):
+        places = None
+    offsets = starts[:-1] if places is None else np.zeros(len(trees), np.int64)
+    numbering = [
+        LeafWeights(tree.tree, offset + np.arange(float(len(tree.weights)))[:, None], target)
+        for target, (tree, offset) in enumerate(zip(trees, offsets, strict=True))
+    ]
+    reached = ensembles.add(LEAVES_ROLE, numbering, len(trees), np.int32)
+    return Block(trees, starts, offsets, places, reached)
 
 
-def _leaf_scores(graph: GraphBuilder, model: Model, block: range, leaves: str) -> str:
+def _leaf_scores(graph: GraphBuilder, block: Block, n_scores: int) -> str:
     """What the block adds, as [rows, rounds, scores]. In a round, a score has one tree at most."""
-    trees = model.trees[block.start : block.stop]
-    table = np.concatenate([tree.leaves.scores for tree in trees])
-    starts = np.cumsum([0, *(len(tree.leaves) for tree in trees)])
-    if trees[0].leaves.width == model.n_scores:
-        starts = starts[:-1]
-    else:
-        places = _places(model, block)
-        table, starts = table[:, 0], starts[places]
-        if np.array_equal(places.ravel(), np.arange(len(trees))):
-            leaves = graph.node(
-                "Reshape", leaves, graph.constant("shape", [0, *places.shape], np.int64)
-            )
-        else:
-            # An empty place reads the last tree's leaf number, and finds a zero under it.
-            table = np.append(table, np.zeros(len(trees[-1].leaves)))
-            leaves = graph.node(
-                "Gather", leaves, graph.constant("places", places, np.int64), axis=1
-            )
-    if starts.any():
-        leaves = graph.node("Add", leaves, graph.constant("first_leaf", starts, np.int32))
-    return graph.node("Gather", graph.constant("leaf_scores", table, np.float64), leaves)
+    table, rows = np.concatenate([tree.weights for tree in block.trees]), block.reached
+    if block.places is not None:
+        # An empty place reads the last tree's leaf number, and finds a zero under it.
+        table = np.append(table, np.zeros(len(block.trees[-1].weights)))
+        rows = graph.node("Gather", rows, graph.constant("places", block.places, np.int64), axis=1)
+        starts = graph.constant("first_leaf", block.starts[block.places], np.int32)
+        rows = graph.node("Add", rows, starts)
+    elif table.shape[1] != n_scores:
+        shape = [0, len(block.trees) // n_scores, n_scores]
+        table = table[:, 0]
+        rows = graph.node("Reshape", rows, graph.constant("shape", shape, np.int64))
+    role = "leaf_scores" if block.trees[0].tree is not None else "base_and_leaf_scores"
+    return graph.node("Gather", graph.constant(role, table, np.float64), rows)
 
 
-def _places(model: Model, block: range) -> NDArray[np.int64]:
-    """Which of the block's trees adds to each score in each round, or -1: [rounds, scores]."""
-    scores = [model.trees[number].first_score for number in block]
-    places = np.full((max(Counter(scores).values()), model.n_scores), -1)
+def _places(trees: list[LeafWeights], n_scores: int) -> NDArray[np.int64]:
+    """Which of the trees adds to each score in each round, or -1: [rounds, scores]."""
+    scores = [tree.first_target for tree in trees]
+    places = np.full((max(Counter(scores).values()), n_scores), -1)
     rounds: Counter[int] = Counter()
     for number, score in enumerate(scores):
         places[rounds[score], score] = number

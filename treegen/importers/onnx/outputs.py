@@ -31,9 +31,11 @@ _LINKS: list[tuple[LinkName, Pattern]] = [
     ("step", ("Cast", {"to": TensorProto.DOUBLE}, ("Greater", "z", 0))),
 ]
 _TWO_CLASSES = ("Concat", _AXIS_1, ("Sub", 1, "second"), "second")
-_BY_LARGEST = ("Gather", "classes", ("ArgMax", {"axis": 1, "keepdims": 0}, "raw"))
+_LARGEST = ("ArgMax", {"axis": 1, "keepdims": 0}, "ranks")
+_AFTER_CUTOFF = ("Pad", "raw", [0, 1, 0, 0], "cutoff")
+_TWO_BY_SIGMOID = ("Softmax", _AXIS_1, ("Pad", "z", [0, 1, 0, 0], 0))
 _ABOVE = ("Cast", {"to": TensorProto.INT64}, ("Greater", "raw", "cutoff"))
-_BY_CUTOFF = ("Gather", "classes", ("Squeeze", _ABOVE, [1]))
+_BY_CUTOFF = ("Squeeze", _ABOVE, [1])
 
 
 def import_onnx(
@@ -53,6 +55,7 @@ def import_onnx(
         proto, graph = trimmed, Graph(trimmed)
     if (stated := with_stated_width(proto, graph, sample)) is not proto:
         proto, graph = stated, Graph(stated)
+    _check_is_plain(proto)
     columns = Columns(graph)
     sums = Sums(graph, columns)
     total, head = _read_outputs(graph, sums)
@@ -77,6 +80,16 @@ def import_onnx(
     if check and sums.added_by_runtime and not has_text:
         check_against_runtime(model, proto, graph)
     return model
+
+
+def _check_is_plain(proto: onnx.ModelProto) -> None:
+    stated = {entry.key: entry.value for entry in proto.metadata_props}
+    if proto.producer_name == "treegen" and ("lets" in stated or "output" in stated):
+        what = f"the lets {stated['lets'][:200]}" if "lets" in stated else "its output by a formula"
+        raise TreegenError(
+            f"the graph computes {what}, which treegen writes to ONNX but does not read back: "
+            "keep the model as a .tree file"
+        )
 
 
 def _read_outputs(graph: Graph, sums: Sums) -> tuple[Total, Head]:
@@ -114,21 +127,29 @@ def _read_regression(graph: Graph, sums: Sums, value: str) -> tuple[Total, Head]
 
 
 def _read_own_classifier(graph: Graph, sums: Sums, label: str, outputs: str) -> tuple[Total, Head]:
-    picked = graph.match(label, _BY_LARGEST) or graph.match(label, _BY_CUTOFF)
-    if not picked or (classes := graph.constant(picked["classes"], "Oib")).ndim != 1:
+    named = graph.match(label, ("Gather", "classes", "position"))
+    position = named["position"] if named else label
+    picked = graph.match(position, _BY_CUTOFF)
+    if largest := graph.match(position, _LARGEST):
+        picked = graph.match(largest["ranks"], _AFTER_CUTOFF) or {"raw": largest["ranks"]}
+    if not picked or (named and graph.constant(named["classes"], "Oib").ndim != 1):
         raise graph.refusal(label)
-    cutoff = None
-    if "cutoff" in picked:
-        pair = graph.match(outputs, _TWO_CLASSES)
-        if not pair:
-            raise graph.refusal(outputs)
-        outputs, cutoff = pair["second"], graph.number(picked["cutoff"])
-    raw, link, scale = _read_link(graph, outputs)
+    cutoff = graph.number(picked["cutoff"]) if "cutoff" in picked else None
+    link: LinkName
+    if cutoff is None:
+        raw, link, scale = _read_link(graph, outputs)
+    elif pair := graph.match(outputs, _TWO_CLASSES):
+        raw, link, scale = _read_link(graph, pair["second"])
+    elif pair := graph.match(outputs, _TWO_BY_SIGMOID):
+        link, (raw, scale) = "sigmoid", _read_scale(graph, pair["z"])
+    else:
+        raise graph.refusal(outputs)
     if raw != picked["raw"]:
         raise graph.refusal(raw)
-    return sums.read(raw), Head(
-        ("label",), as_labels(classes, "the classes"), Link(link, scale, cutoff)
-    )
+    total = sums.read(raw)
+    positions = np.arange(len(total.base) if cutoff is None else 2)
+    classes = graph.constant(named["classes"], "Oib") if named else positions
+    return total, Head(("label",), as_labels(classes, "the classes"), Link(link, scale, cutoff))
 
 
 def _unwrapped(graph: Graph, tensor: str) -> str:
@@ -147,11 +168,16 @@ def _read_link(graph: Graph, outputs: str) -> tuple[str, LinkName, float]:
     for candidate, pattern in _LINKS:
         if found := graph.match(outputs, pattern):
             link, scaled = candidate, found["z"]
+    raw, scale = _read_scale(graph, scaled)
+    return raw, link, scale
+
+
+def _read_scale(graph: Graph, scaled: str) -> tuple[str, float]:
     product = ("Mul", "raw", "scale")
     for sign, pattern in ((1, product), (-1, ("Neg", product))):
         if found := graph.match(scaled, pattern):
-            return found["raw"], link, sign * graph.number(found["scale"])
-    return scaled, link, 1.0
+            return found["raw"], sign * graph.number(found["scale"])
+    return scaled, 1.0
 
 
 def _with_class_weights(tree: Tree, n_classes: int) -> Tree:

@@ -22,6 +22,7 @@ FLOATS = (TensorProto.FLOAT, TensorProto.DOUBLE)
 _REGRESSORS = ("TreeEnsemble", "TreeEnsembleRegressor")
 _AXIS_1 = {"axis": 1}
 _LAST_OF_RUNNING_SUM = ("Gather", _AXIS_1, ("CumSum", "terms", 1), [-1])
+_TOTAL = (*_LAST_OF_RUNNING_SUM[:-1], -1)  # the same without the axis of the rounds
 _BASE = ("Expand", "base", ("Concat", {"axis": 0}, ("Shape", {"end": 1}, "rows"), [1, 1]))
 
 
@@ -42,8 +43,11 @@ class Sums:
         graph = self._graph
         divided = graph.match(raw, ("Div", "sum", "count"))
         tensor = divided["sum"] if divided else raw
-        if found := graph.match(tensor, ("Squeeze", "sum", [1])):
+        found = graph.match(tensor, ("Squeeze", "sum", [1]))
+        if found and not graph.match(found["sum"], _TOTAL):
             total = self._of_tables(found["sum"])
+        elif graph.match(tensor, _TOTAL):
+            total = self._of_tables(tensor)
         else:
             shifted = graph.match(tensor, ("Add", "sum", "base"))
             total = self._of_regressors(shifted["sum"] if shifted else tensor, bool(divided))
@@ -136,6 +140,7 @@ class Sums:
         earlier: str | None = total
         while earlier and not graph.match(earlier, _BASE):
             summed = graph.match(earlier, _LAST_OF_RUNNING_SUM)
+            summed = summed or (None if blocks else graph.match(earlier, _TOTAL))
             terms = summed["terms"] if summed else earlier
             joined = graph.match(terms, ("Concat", _AXIS_1, "earlier", "terms")) if summed else None
             blocks.append((joined["terms"] if joined else terms, bool(summed)))
@@ -146,7 +151,11 @@ class Sums:
         base = np.zeros(read[0][1])
         if earlier and (found := graph.match(earlier, _BASE)):
             base = self._base(found["base"], base)
-        return Total([tree for trees, _ in read for tree in trees], base)
+        trees = [tree for trees, _ in read for tree in trees]
+        table = graph.match(blocks[-1][0], ("Gather", "table", "rows"))
+        if table and table["table"].startswith("base_") and not earlier:
+            return _with_base_apart(trees, len(base))
+        return Total(trees, base)
 
     def _of_block(self, terms: str, summed: bool) -> tuple[list[Tree], int]:
         graph = self._graph
@@ -211,6 +220,15 @@ class Sums:
                 raise graph.refusal(leaves)
             places = places.reshape(shape[1:])
         return operator, places
+
+
+def _with_base_apart(trees: list[Tree], n_scores: int) -> Total:
+    """Leading trees of one leaf, one for each score, add up to the same as a base."""
+    count = n_scores // trees[0].leaves.width
+    shapes = [(len(tree), tree.first_score, tree.leaves.width * count) for tree in trees[:count]]
+    if not trees[count:] or shapes != [(1, score, n_scores) for score in range(count)]:
+        return Total(trees, np.zeros(n_scores))
+    return Total(trees[count:], np.concatenate([tree.leaves.scores[0] for tree in trees[:count]]))
 
 
 def base_values(operator: Node, n_scores: int) -> Floats:
