@@ -37,7 +37,7 @@ def score(program, table, *arguments):
 
 def test_labels_stay_text_in_a_spreadsheet(program):
     table = CLEAN + '"the ""far"", east",1,True\nEU,5,False\n'
-    expected = "prediction\nplain\n\"a,b\"\n-5\n'-x\n'=1+1\n色泽\n"
+    expected = 'prediction\nplain\n"a,b"\n-5\n-x\n\'=1+1\n色泽\n'
     assert score(program, table).stdout.decode() == expected
 
 

@@ -244,3 +244,11 @@ def test_a_regressions_scores_are_scikit_learns():
         ],
         rel=1e-12,
     )
+
+
+def test_a_model_keeps_the_markers_that_it_was_trained_with(saved):
+    data = saved("x,y\n" + "1,low\n9,high\n-999,high\n" * 3)
+    run("train", data, "--na", "-999", "-o", "m.tree")
+    assert "1.0000 (9 of 9)" in run("eval", "m.tree", data).stdout
+    assert predictions("m.tree", data)[:3] == ["low", "high", "high"]
+    assert predictions("m.tree", data, "--na", "?")[:3] == ["low", "high", "low"]

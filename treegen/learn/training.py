@@ -19,7 +19,7 @@ from treegen.learn.workers import Workers, start_workers
 from treegen.metrics import Scores, score, score_predictions
 from treegen.runtime.cells import number_in
 from treegen.tables.dataset import Dataset
-from treegen.tables.options import Reading
+from treegen.tables.options import Reading, reading_from
 from treegen.tables.scoring import read_rows
 from treegen.tables.sources import is_path
 from treegen.tables.training import read_dataset
@@ -82,7 +82,7 @@ def run_training(data: Any, given: Mapping[str, Any]) -> Training:
     with start_workers(options.threads) as workers:
         cv = None if n_folds is None else _cross_validate(dataset, options, n_folds, workers)
         fitted = fit(dataset, options, workers)
-    model = fitted.model
+    model = replace(fitted.model, na=reading_from(na=given.get("na")).na)
     report = TrainingReport(
         model=model,
         n_rows=len(dataset),

@@ -23,12 +23,12 @@ from treegen.tables.lines import Lines
 from treegen.tables.messages import warn
 from treegen.tables.numerals import is_numeral
 from treegen.tables.options import Reading
-from treegen.tables.text_columns import TextRows, Texts, texts_of
+from treegen.tables.text_columns import TextRows, Texts, first_bytes, lengths, texts_of
 
 # A tie goes to the earlier one: commas and spaces turn up inside cells more than the others do.
 _SEPARATORS = "\t;,| "
 _SAMPLE_LINES = 100
-_BYTES_A_COLUMN, _MOST_BYTES = 1 << 16, 1 << 22  # of a piece
+_BYTES_A_COLUMN, _MOST_BYTES = 1 << 15, 1 << 22  # of a piece
 
 
 class DelimitedText:
@@ -45,9 +45,9 @@ class DelimitedText:
         self.records = _records(lines, self.separator)
 
     def rest(
-        self, width: int, most_records: int, unusual: Sequence[Sequence[str]]
+        self, width: int, most_records: int, header: Sequence[str]
     ) -> Iterator[TextRows | Iterable[Record]]:
-        """What `records` has not given yet. A piece with an `unusual` row comes as records."""
+        """What `records` has not given yet. Blank rows and repeats of `header` come as records."""
         lines = self._lines
         while True:
             if not lines.waiting:
@@ -55,7 +55,7 @@ class DelimitedText:
                     return
                 if columns := _split_in_bulk(piece, self.separator, width):
                     rows = TextRows(lines.number + np.arange(len(columns[0])), columns)
-                    if not any(map(rows.has_row, unusual)):
+                    if not rows.may_hold(header):
                         lines.number += len(rows)
                         yield rows
                         continue
@@ -91,14 +91,20 @@ def _split_in_bulk(piece: str, separator: str, width: int) -> list[Texts] | None
     except pa.ArrowInvalid:
         return None
     limit = csv.field_size_limit()
-    if any(c.nbytes > limit and pc.max(pc.binary_length(c)).as_py() > limit for c in columns):
+    if _may_have_line_past(limit, data) and any(lengths(each).max() > limit for each in columns):
         return None
     if has_quotes or " " not in piece:
         return columns
-    return [
-        pc.ascii_ltrim(column, " ") if pc.any(pc.starts_with(column, " ")).as_py() else column
-        for column in columns
-    ]
+    codes = np.frombuffer(data, np.uint8)
+    follows_separator = ((codes[1:] == ord(" ")) & (codes[:-1] == ord(separator))).any()
+    if follows_separator or ord(" ") in first_bytes(columns[0]):
+        return [pc.ascii_ltrim(column, " ") for column in columns]
+    return columns
+
+
+def _may_have_line_past(limit: int, data: bytes) -> bool:
+    half = limit // 2
+    return any(data.find(b"\n", at, at + half) < 0 for at in range(0, len(data) - half, half))
 
 
 def _quotes_plainly(piece: str, separator: str) -> bool:

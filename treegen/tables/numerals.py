@@ -130,7 +130,7 @@ def plain_numbers(column: Texts, missing: Sequence[str]) -> PlainNumbers | None:
 def _respellings(column: Texts, missing: Sequence[str]) -> Iterator[tuple[Texts, str, Texts]]:
     """From the cheapest on: the cells, their decimal mark, and the cells as Arrow reads numbers."""
     yield column, ".", column
-    column = pc.utf8_trim_whitespace(column)
+    column = pc.utf8_trim_whitespace(column) if holds(column, " ") else column
     column = pc.if_else(is_among(column, missing), texts_of(["nan"])[0], column)
     yield column, ".", column
     if holds(column, ",") and not holds(column, "."):

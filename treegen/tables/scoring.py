@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -17,7 +18,7 @@ from treegen.runtime.rows import RowReader, is_one_row, unseen_rows
 from treegen.tables.matching import feature_positions, target_positions
 from treegen.tables.messages import counted, shown, warn
 from treegen.tables.options import reading_from
-from treegen.tables.sources import Block, Cells, open_table
+from treegen.tables.sources import Block, Cells, Table, open_table
 from treegen.tables.target_column import check_finite
 
 
@@ -49,9 +50,7 @@ def read_rows(
         return Cases(RowReader(model.features, needed).read(source))
     rows, truth, known = [], [], []
     gap = ""
-    with open_table(
-        source, reading_from(**reading), _names(model, needed), len(model.features)
-    ) as table:
+    with _opened(model, needed, source, reading) as table:
         found = feature_positions(model, needed, table.header)
         features = list(found.values())
         required = answers == "required"
@@ -85,17 +84,22 @@ def stream_rows(
 ) -> Iterator[Cases]:
     """The rows a block at a time, in constant memory, with the text of the columns in `carry`."""
     needed = model.used_features
-    with open_table(
-        source, reading_from(**reading), _names(model, needed), len(model.features)
-    ) as table:
+    with _opened(model, needed, source, reading) as table:
         found = feature_positions(model, needed, table.header)
         carried = [table.header.find(name) for name in carry]
         for block, rows in _encoded(model, table.origin, table.blocks(), needed, found):
             yield Cases(rows, carried=tuple(block(position).texts for position in carried))
 
 
-def _names(model: Model, needed: Sequence[int]) -> list[str]:
-    return [model.features[number].name for number in needed or range(len(model.features))]
+def _opened(
+    model: Model, needed: Sequence[int], source: Any, given: dict[str, Any]
+) -> AbstractContextManager[Table]:
+    """What meant missing in training still does, unless the caller names other markers."""
+    reading = reading_from(**given)
+    if reading.na is None:
+        reading = replace(reading, na=model.na)
+    names = [model.features[number].name for number in needed or range(len(model.features))]
+    return open_table(source, reading, names, len(model.features))
 
 
 def _encoded(

@@ -22,9 +22,11 @@ from treegen.tables.text_columns import (
     Texts,
     all_match,
     factorize,
+    first_bytes,
     first_true,
     holds,
     is_among,
+    lengths,
 )
 
 _PART_CODE = re.compile(r"\d+[eE]\d+")
@@ -63,13 +65,15 @@ class TextCells:
             self._check_is_text(as_text)
             return self.categories()
         numbers = self.numbers()
-        if not self.reading.decimal and (row := self._first_disguised_code(numbers)) is not None:
+        are_whole = _are_whole(numbers)
+        row = None if self.reading.decimal else self._first_disguised_code(are_whole)
+        if row is not None:
             raise TreegenError(
                 f"{self.place(row)}: {shown(self.text(row))} in column {shown(self.name)} may be "
                 f"a number, or a code or version that differs from others of its value. Pass "
                 f"{as_text} to keep the column as text, or --decimal . if it holds numbers."
             )
-        if (row := self._first_padded_code(numbers)) is not None:
+        if are_whole and (row := self._first_padded_code(numbers)) is not None:
             warn(
                 f"{self.place(row)}: column {shown(self.name)} is read as numbers, though "
                 f"{shown(self.text(row))} looks like a code. Pass {as_text} to keep it as text."
@@ -217,19 +221,18 @@ class TextCells:
         return 2 * sum(bool(_ABBREVIATION.fullmatch(text)) for text in others) > len(others)
 
     def _first_padded_code(self, numbers: Floats) -> int | None:
-        if not _are_whole(numbers):
-            return None
         texts = self._plain.texts if self._plain else pc.utf8_trim_whitespace(self.column)
-        led_by_zero = pc.unique(texts.filter(pc.starts_with(texts, "0"))).to_pylist()
-        code = next(filter(_is_padded_code, led_by_zero), None)
-        return None if code is None else self._first_row_with(texts, code)
+        may_be_padded = (first_bytes(texts) == ord("0")) & (lengths(texts) > 1)
+        rows = np.flatnonzero(may_be_padded)
+        rows = rows[np.argsort(numbers[rows] == 0, kind="stable")[:FIRST_CELLS]]  # 0.0 is common
+        return next((row for row in rows.tolist() if _is_padded_code(self.text(row))), None)
 
-    def _first_disguised_code(self, numbers: Floats) -> int | None:
+    def _first_disguised_code(self, are_whole: bool) -> int | None:
         """The part code 10E4, which is not how programs write 1E5; or version 1.10 beside 1.1."""
         if self._plain is None:
             return None
         texts = self._plain.texts
-        if _are_whole(numbers):
+        if are_whole:
             if not (holds(texts, "E") and all_match(texts, r"^(\d+(E\d+)?|nan)$")):
                 return None
             return first_true(pc.match_substring_regex(texts, r"^\d\d+E"))
@@ -241,19 +244,17 @@ class TextCells:
         tenth = next((text for text in distinct if text in ones), None)
         if tenth is None or not all_match(texts, version):
             return None
-        return self._first_row_with(texts, tenth)
-
-    @staticmethod
-    def _first_row_with(texts: Texts, text: str) -> int | None:
-        return first_true(is_among(texts, [text]))
+        return first_true(is_among(texts, [tenth]))
 
     def _check_is_text(self, as_text: str) -> None:
         """Refuse numbers with stray words. Levels such as 2, 4 and `more` get a warning."""
-        counts = np.bincount(self._codes).tolist()
         words = [code for code, number in enumerate(self._distinct_numbers) if number is None]
         numerals = [
             code for code, n in enumerate(self._distinct_numbers) if n is not None and n == n
         ]
+        if not numerals and not any(map(self.notation.is_unsure_of, self._numerals)):
+            return
+        counts = np.bincount(self._codes).tolist()
         n_words, n_numerals = (sum(counts[code] for code in codes) for codes in (words, numerals))
         texts = [self._distinct[code] for code in words]
         stray = (
@@ -296,10 +297,7 @@ class TextCells:
 
 
 def _are_whole(numbers: Floats) -> bool:
-    return all(
-        np.array_equal(np.trunc(part), part, equal_nan=True)
-        for part in (numbers[:FIRST_CELLS], numbers)
-    )
+    return not any((np.floor(part) < part).any() for part in (numbers[:FIRST_CELLS], numbers))
 
 
 def _is_padded_code(text: str) -> bool:

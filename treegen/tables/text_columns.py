@@ -17,6 +17,8 @@ from treegen.ir.floats import Ints
 
 Texts = Any  # a pyarrow.ChunkedArray of strings, with no nulls
 
+# The first bytes of an empty cell and of every white space in UTF-8.
+_MAY_START_BLANK = np.isin(np.arange(256), [*range(33), 0xC2, 0xE1, 0xE2, 0xE3])
 FIRST_CELLS = 256  # what most questions about a column can be answered from
 
 
@@ -36,14 +38,17 @@ class TextRows:
     def without_last(self) -> "TextRows":
         return TextRows(self.lines[:-1], [column[:-1] for column in self.columns])
 
-    def has_row(self, cells: Sequence[str]) -> bool:
-        """Whether a row starts with these cells, padding aside."""
-        rows = None
-        for column, cell in zip(self.columns, cells, strict=False):
-            found = pc.utf8_trim_whitespace(column if rows is None else column.take(rows))
-            equal = pc.indices_nonzero(is_among(found, [cell.strip()]))
-            rows = equal if rows is None else rows.take(equal)
-            if not len(rows):
+    def may_hold(self, header: Sequence[str]) -> bool:
+        """False only if no row is blank and none is the header. It judges by first bytes."""
+        is_blank = np.ones(len(self), np.bool_)
+        is_header = np.full(len(self), len(header) == len(self.columns))
+        for at, column in enumerate(self.columns):
+            first = first_bytes(column)
+            is_blank &= _MAY_START_BLANK[first]
+            if is_header.any():
+                name = header[at].encode()
+                is_header &= (first == (name or b"\0")[0]) & (lengths(column) == len(name))
+            if not (is_blank | is_header).any():
                 return False
         return True
 
@@ -75,12 +80,28 @@ def is_among(column: Texts, texts: Sequence[str]) -> Any:
 
 def holds(column: Texts, character: str) -> bool:
     """Whether any cell has this ASCII character."""
-    for chunk in column.chunks:
-        _, offsets, data = chunk.buffers()
-        start, end = np.frombuffer(offsets, np.int32)[[chunk.offset, chunk.offset + len(chunk)]]
-        if end > start and character.encode() in data[int(start) : int(end)].to_pybytes():
-            return True
-    return False
+    parts = map(_buffers, column.chunks)
+    return any(character.encode() in data[ends[0] : ends[-1]].tobytes() for ends, data in parts)
+
+
+def first_bytes(column: Texts) -> NDArray[np.uint8]:
+    """0 for an empty cell. It is several times quicker than `starts_with`."""
+    parts = map(_buffers, column.chunks)
+    return np.concatenate(
+        [data.take(ends[:-1], mode="clip") * (ends[:-1] < ends[1:]) for ends, data in parts]
+    )
+
+
+def lengths(column: Texts) -> Ints:
+    """In bytes."""
+    return as_numpy(pc.binary_length(column).chunks, np.int32)
+
+
+def _buffers(chunk: Any) -> tuple[Ints, NDArray[np.uint8]]:
+    """Where the cells start and end, and their bytes, of which there is at least one."""
+    _, offsets, data = chunk.buffers()
+    ends = np.frombuffer(offsets, np.int32, len(chunk) + 1, 4 * chunk.offset)
+    return ends, np.frombuffer(data or b"\0", np.uint8)
 
 
 def first_true(mask: Any) -> int | None:

@@ -82,11 +82,10 @@ class TextTable:
         return cells
 
     def _parts(self) -> Iterator[TextRows]:
-        source, width = self._source, self._width
+        source = self._source
         rest: Iterator[TextRows | Iterable[Record]]
         if isinstance(source, DelimitedText):
-            unusual = filter(None, [[""] * width, self._header_cells])
-            rest = source.rest(width, self._block_rows, list(unusual))
+            rest = source.rest(self._width, self._block_rows, self._header_cells)
         else:
             rest = iter(lambda: list(islice(source, self._block_rows)), [])
         for batch in chain([self._head], rest):
