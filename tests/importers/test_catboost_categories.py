@@ -93,7 +93,7 @@ def test_counters_of_categories_and_of_tests(fitted):
     ids=["two", "four", "lossguide", "one-hot", "buckets", "mean", "counter", "borders"],
 )
 def test_each_kind_of_model_and_counter(y, kind, options):
-    fitted = fit(y, kind=kind, **options)
+    fitted = fit(y, kind=kind, iterations=15, depth=4, **options)
     assert_same_answers(convert(fitted, data=FRAME), fitted)
 
 
@@ -130,7 +130,8 @@ def test_rows_that_name_every_category_need_not_hold_every_combination(fitted):
     assert convert(fitted, data=few) == convert(fitted, data=FRAME)
 
 
-def test_files(fitted, tmp_path, monkeypatch):
+def test_files(tmp_path, monkeypatch):
+    fitted = fit(iterations=8, depth=3)
     monkeypatch.chdir(tmp_path)
     FRAME.assign(value=VALUE).to_csv("rows.csv", index=False)
     fitted.save_model("m.cbm")
@@ -139,12 +140,25 @@ def test_files(fitted, tmp_path, monkeypatch):
     assert (
         load("m.cbm", data="rows.csv") == load("m.json", data=FRAME) == convert(fitted, data=FRAME)
     )
-    assert_same_answers(load("named.json"), fitted)
+    assert_same_answers(named := load("named.json"), fitted)
+    assert named.features[3].categories == (0, 1)
     assert "--data" in run("show", "m.cbm", status=2).output
+    run("export", "m.cbm", "--data", "rows.csv", "-o", "m.tree", "-o", "m.py")
+    assert_same_answers(load("m.tree"), fitted)
     FRAME[:2].to_csv("two.csv", index=False)
     for arguments, count in (["rows.csv"], 400), (["two.csv", "--data", "rows.csv"], 2):
         printed = run("predict", "m.cbm", *arguments).stdout.split()[1:]
         assert_close(np.array(printed, float), fitted.predict(FRAME[:count]))
+
+
+@pytest.mark.parametrize("padding", ["", " "])
+def test_a_table_whose_categories_look_like_missing_values(padding, tmp_path):
+    frame = FRAME.replace({"job": {"chef": "?", "nurse": "NA"}})
+    frame = frame.assign(job=padding + frame.job)
+    (fitted := fit(frame=frame, iterations=5)).save_model(str(path := tmp_path / "m.json"), "json")
+    frame.to_csv(table := tmp_path / "rows.csv", index=False)
+    printed = run("predict", path, table).stdout.split()[1:]
+    assert_close(np.array(printed, float), fitted.predict(frame))
 
 
 def test_a_damaged_table_is_refused(fitted, tmp_path):

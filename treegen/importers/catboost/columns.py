@@ -131,6 +131,11 @@ class Columns:
             name: combinations_in(tables[name], features, len(tests), vocabularies, self._names)
             for name, (features, tests) in sorted(keys.items(), key=lambda e: len(e[1].features))
         }
+        # A file's names that no table holds can only be those of its one-hot features.
+        uncounted = set(self._categorical.values()).difference(*(each[0] for each in keys.values()))
+        if sample is None and len(uncounted) == 1 and (lone := vocabularies.get(min(uncounted))):
+            taken = set().union(*(each.known for each in vocabularies.values()))
+            lone.known.update(lone.texts_of.keys() - taken)
         self.features = [Feature(name) for name in self._names]
         self._positions: dict[int, dict[int, list[int]]] = {}  # by column, then by hash
         for column in self._categorical.values():

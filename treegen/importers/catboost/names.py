@@ -99,9 +99,11 @@ def _readings(cells: list[Any], name: str, is_file: bool) -> list[tuple[Kind | N
     types = set(map(type, cells[:-1]))
     if not is_file or types != {str}:
         return [("boolean" if types == {bool} else "text" if str in types else None, texts)]
-    # Whoever read the file for training may have stripped its cells, or given them a type.
+    # Whoever read the file for training may have stripped its cells, given them a type, or kept
+    # the space after each comma, which our reader drops.
     stripped = [text.strip() for text in texts]
     readings: list[tuple[Kind | None, list[str]]] = [(None, texts), (None, stripped)]
+    readings.append((None, [*(f" {text}" for text in texts[:-1]), ""]))
     if all(text.lower() in _TRUTH for text in stripped[:-1]):
         readings.insert(0, ("boolean", [_TRUTH.get(text.lower(), "") for text in stripped]))
     numerals = [match for text in stripped[:-1] if (match := _PADDED_INTEGER.fullmatch(text))]
