@@ -10,6 +10,7 @@ TARGETS = (
         deferred("text.file:run"),
         forms={"text": {}},
         is_source=True,
+        derives_columns=True,
         omits_zeros=True,
         signature=SIGNATURE,
     ),
