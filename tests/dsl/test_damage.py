@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from support.texts import FORMAT_1, read_or_refuse
+from support.texts import FORMAT_1, FORMAT_2, read_or_refuse
 from treegen.dsl.grammar import token_spans
 
 SPARE_TOKENS = [
@@ -14,10 +14,12 @@ SPARE_TOKENS = [
     *["number", "base", "cutoff", "and", "or", "not", "in", "is", "missing", "true", "inf", "x"],
     *["0", "-1", "1e999", "9" * 5000, '""', '"a"', '"\\ud800"', "``", "<=", "==", "“", "\0"],
     *"(){}:,=\"`'#\\\n\t",
+    *["let", "table", "score", "value", "output", "rank", "require", "implies", "cost", *"+-*/[]"],
 ]
+PATHS = [*FORMAT_1, *(pytest.param(path, marks=pytest.mark.thorough) for path in FORMAT_2)]
 
 
-@pytest.mark.parametrize("path", FORMAT_1, ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", PATHS, ids=lambda path: path.stem)
 def test_damage_to_any_one_token(path):
     text = path.read_text("utf-8")
     chance = random.Random(0)
@@ -30,7 +32,7 @@ def test_damage_to_any_one_token(path):
     assert verdicts == {True, False}
 
 
-@pytest.mark.parametrize("path", FORMAT_1, ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", PATHS, ids=lambda path: path.stem)
 def test_damage_to_any_one_line(path):
     lines = path.read_bytes().splitlines(keepends=True)
     verdicts = set()

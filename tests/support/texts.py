@@ -12,6 +12,7 @@ from treegen.dsl.source import Source
 from treegen.exporters.text.file import render
 
 FORMAT_1 = sorted((ROOT / "tests/data/format1").glob("*.tree"))
+FORMAT_2 = sorted((ROOT / "tests/data/format2").glob("*.tree"))
 
 # `tree:` is line 6, so a body starts on line 7.
 HEADER = """\
