@@ -1,4 +1,4 @@
-"""The text format: how soon `check` and `fmt` answer, and how loading grows with the file.
+"""The text format: how soon `check` and `fmt` answer, and how long loading takes.
 
 python benchmarks/text.py [LEAVES ...]
 """
@@ -85,8 +85,34 @@ def loading(path, sizes):
     print_table(["Lines loaded", "File, MB", "Seconds", "Lines a second", "Peak memory, MB"], rows)
 
 
+def beside_lightgbm(path, n_trees=400):
+    import lightgbm  # here, so that it is not in the memory that `load` measures
+
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(20_000, N_FEATURES))
+    y = X[:, 0] * X[:, 1] + np.sin(X[:, 2:].sum(axis=1)) + rng.normal(size=len(X)) > 0
+    X[rng.random(X.shape) < 0.05] = np.nan
+    settings = {"objective": "binary", "num_threads": 1, "verbose": -1}
+    booster = lightgbm.train(settings, lightgbm.Dataset(X, y), n_trees)
+    own, model = path.with_suffix(".txt"), treegen.convert(booster)
+    booster.save_model(own)
+    treegen.export(model, path)
+    assert treegen.load(path) == model
+    times = {
+        "LightGBM, its own text": best_time(lambda: lightgbm.Booster(model_file=own), 7),
+        "treegen, the .tree file": best_time(lambda: treegen.load(path), 7),
+    }
+    n_lines, peer = path.read_bytes().count(b"\n"), times["LightGBM, its own text"]
+    print_table(
+        [f"Loading {n_trees} trees, {n_lines:,} lines", "ms", "x LightGBM's time"],
+        [[name, f"{took * 1e3:.1f}", f"{took / peer:.1f}"] for name, took in times.items()],
+    )
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         start_up(Path(folder, "small.tree"))
         print()
         loading(Path(folder, "large.tree"), list(map(int, sys.argv[1:])) or [4000, 40_000, 400_000])
+        print()
+        beside_lightgbm(Path(folder, "boosted.tree"))

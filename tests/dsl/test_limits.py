@@ -33,6 +33,7 @@ def test_what_is_at_a_limit_loads():
     for condition in (
         alternating(limits.MAX_CONDITION_DEPTH),
         " or ".join(["x > 1 or x is missing"] * limits.MAX_CONDITION_TESTS),
+        " or ".join(["x == 1", "x != 2"] * (limits.MAX_CONDITION_TESTS // 2)),
     ):
         model = parse_model(rule(condition))
         assert parse_model(writer.write(model).decode()) == model
@@ -52,6 +53,11 @@ def test_what_is_at_a_limit_loads():
 def test_what_is_past_a_limit_is_refused_by_line(make):
     with pytest.raises(TreegenError, match=r"^<text>:\d+:\d+: .*past treegen's limit"):
         parse_model(make())
+
+
+def test_an_equality_counts_as_one_test():
+    with pytest.raises(TreegenError, match="5,001 is past"):
+        parse_model(rule(" or ".join(["x == 1"] * (limits.MAX_CONDITION_TESTS + 1))))
 
 
 def test_a_small_file_cannot_ask_for_a_huge_table_of_leaves():

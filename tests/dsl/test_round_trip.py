@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from support.hazards import HAZARDS, chain, stump
 from support.random_models import random_model
-from support.texts import FORMAT_1, assert_round_trips, parse_model
+from support.texts import FORMAT_1, FORMAT_2, assert_round_trips, parse_model
 from treegen.dsl.reader import read_model
 from treegen.dsl.statements import ENSEMBLE_WORDS, HEADER_WORDS
 from treegen.exporters.text.file import render
@@ -72,7 +72,7 @@ def test_any_comparison_reads_back(value, precision, operator):
     assert_round_trips(stump(compare(0, operator, value, precision), precision=precision))
 
 
-@pytest.mark.parametrize("path", FORMAT_1, ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", FORMAT_1 + FORMAT_2, ids=lambda path: path.stem)
 def test_what_a_person_wrote_reads_back(path):
     assert_round_trips(read_model(path))
 
@@ -97,4 +97,5 @@ def test_sixty_rules_stay_sixty_rules():
 def test_the_layout_is_that_of_the_manual():
     text = FORMAT_1[0].with_name("binary.tree").read_text()
     written = render(parse_model(text)).content.decode()
-    assert written == text.replace("format 1\n", "format 1\nprecision float64\n")
+    start = "format 1\nprecision float64  # 2 trees follow\n"
+    assert written == text.replace("format 1\n", start) + "\n# end of the model\n"

@@ -8,6 +8,7 @@ step. When they do not, the indentation is trusted to say where a statement is m
 from array import array
 from collections import Counter
 from dataclasses import dataclass
+from functools import lru_cache
 from sys import intern
 
 from treegen.dsl.problems import Errors, Place
@@ -20,25 +21,25 @@ class Nesting:
 
     def __init__(self) -> None:
         self.undecided: list[int] = []  # the levels of the tests whose false side is to come
-        self._next: int | None = 1  # None after a `return`
+        self.opened: int | None = 1  # the level of the block just opened; None after a `return`
 
     @property
     def is_complete(self) -> bool:
-        return self._next is None and not self.undecided
+        return self.opened is None and not self.undecided
 
     def level(self, keyword: str) -> int | None:
         """None if no tree goes on with this keyword."""
-        if self._next is not None:
+        if self.opened is not None:
             if keyword in ("elif", "else"):
                 return None
-            level = self._next
+            level = self.opened
         elif self.undecided:
             level = self.undecided.pop()
         else:
             return None
         if keyword in ("if", "elif"):
             self.undecided.append(level)
-        self._next = None if keyword == "return" else level + 1
+        self.opened = None if keyword == "return" else level + 1
         return level
 
 
@@ -56,24 +57,37 @@ class Outline:
         self._errors = errors
         self._keywords, self._indents = ["tree"], [""]
         self._lines, self._levels = array("i", [line]), array("i", [0])
-        self._nesting: Nesting | None = Nesting()
+        self.nesting: Nesting | None = Nesting()  # None once the keywords make no tree
+        self._is_as_written = True  # whether each level is indented as the writer does it
 
     def add(self, keyword: str, indent: str, line: int) -> None:
         self._keywords.append(intern(keyword))
         self._indents.append(intern(indent))
         self._lines.append(line)
-        if self._nesting is None or (level := self._nesting.level(keyword)) is None:
-            self._nesting = None
+        if self.nesting is None or (level := self.nesting.level(keyword)) is None:
+            self.nesting = None
             return
         self._levels.append(level)
-        if len(self._nesting.undecided) > MAX_NESTING:
+        self._is_as_written &= indent == _indent_of(level)
+        if len(self.nesting.undecided) > MAX_NESTING:
             self._errors.stop(Place(line), f"tests nest past treegen's limit of {MAX_NESTING:,}")
 
+    def extend(self, keywords: list[str], levels: list[int], first_line: int) -> None:
+        """Add lines that follow one another, and that `nesting` has already followed."""
+        self._keywords += keywords
+        self._indents += map(_indent_of, levels)
+        self._lines.extend(range(first_line, first_line + len(levels)))
+        self._levels.fromlist(levels)
+
+    @property
+    def indent_of_a_last_return(self) -> str | None:
+        return self._indents[-1] if self._keywords[-1] == "return" else None
+
     def check(self) -> None:
-        if self._nesting is not None and self._nesting.is_complete:
-            self._check_indentation()
-        else:
+        if self.nesting is None or not self.nesting.is_complete:
             self._check_paths()
+        elif not self._is_as_written:
+            self._check_indentation()
 
     def _report(self, statement: int, message: str) -> None:
         self._errors.add(Place(self._lines[statement]), message)
@@ -162,6 +176,11 @@ class Outline:
                 "a path returns nothing: a row that fails this test has nowhere to go. "
                 "Add an `else`, or a `return`, in line with it",
             )
+
+
+@lru_cache(maxsize=256)
+def _indent_of(level: int) -> str:
+    return intern(INDENT * level)
 
 
 def _amount(indent: str) -> str:

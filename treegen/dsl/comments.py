@@ -1,5 +1,6 @@
 """Gives each comment to a statement, as the reader goes by."""
 
+from treegen.dsl.ending import END_MARK
 from treegen.dsl.grammar import split_line
 from treegen.dsl.statements import Statement
 from treegen.ir.comments import NO_COMMENT, Comment
@@ -13,9 +14,13 @@ class CommentReader:
 
     def __init__(self) -> None:
         self._waiting: list[tuple[str, str]] = []  # each with its indentation
+        self.has_seen_the_end = False
 
     def wait(self, line: Statement) -> None:
-        if comment := split_line(line.text)[1]:
+        comment = split_line(line.text)[1]
+        if comment == END_MARK:
+            self.has_seen_the_end = True
+        elif comment:
             self._waiting.append((line.indent, comment))
 
     def is_needed_for(self, statement: Statement) -> bool:

@@ -27,7 +27,12 @@ class ConditionReader:
             for number, (name, each) in enumerate(features.items())
             if each and each.categories
         }
-        self._precision = precision
+        self.numbers = {  # by their spelling
+            name_text(name): number
+            for number, (name, each) in enumerate(features.items())
+            if each and not each.categories
+        }
+        self.precision = precision
         self._errors = errors
 
     def read(self, statement: Statement, branch: Branch) -> Condition | None:
@@ -86,7 +91,7 @@ class ConditionReader:
             self._errors.add(statement.place(test.labels[0]), message)
             return None
         operator = cast(NumberOperator, test.operator)
-        return compare(feature, operator, float(written), self._precision)
+        return compare(feature, operator, float(written), self.precision)
 
     def _member(self, feature: int, statement: Statement, test: Test) -> Member | None:
         if test.operator[0] in "<>":

@@ -27,30 +27,48 @@ class LeafReader:
         self._outputs = outputs
         self._errors = errors
         is_plain_regression = outputs.classes is None and outputs.n_scores == 1
-        self._holds_numbers = for_one_score or outputs.has_cutoff or is_plain_regression
+        self.holds_numbers = for_one_score or outputs.has_cutoff or is_plain_regression
         self._holds_classes: bool | None = None  # the first leaf settles it
-        self.width = 1 if self._holds_numbers else outputs.n_scores
+        self.width = 1 if self.holds_numbers else outputs.n_scores
         # Kept sparse until the end, so that the size is known before the table is made.
-        self._cells, self._amounts = array("q"), array("d")
-        self._weights = array("d")  # NaN where none is stated
+        self._cells, self.amounts = array("q"), array("d")
+        self.weights = array("d")  # NaN where none is stated
 
     def add(self, statement: Statement, leaf: Leaf) -> None:
-        if self._holds_numbers:
+        if self.holds_numbers:
             amounts, weight = self._number(statement, leaf), self._weight(statement, leaf)
         elif leaf.value is None:
             amounts, weight = self._scores(statement, leaf), self._weight(statement, leaf)
         else:
             amounts, weight = self._vote(statement, leaf), 0.0 if leaf.amounts else math.nan
-        start = len(self._weights) * self.width
-        for column, amount in amounts.items():
-            self._cells.append(start + column)
-            self._amounts.append(amount)
-        self._weights.append(weight)
+        self._add(amounts, weight)
+
+    def _add(self, amounts: dict[int, float], weight: float) -> None:
+        if not self.holds_numbers:
+            start = len(self.weights) * self.width
+            self._cells.extend([start + column for column in amounts])
+        self.amounts.extend(amounts.values())
+        self.weights.append(weight)
+
+    def add_if_sound(self, label: str, given: list[tuple[str, str]]) -> bool:
+        """A class and its weights, which are finite and not negative, each as it is written."""
+        if not self._holds_classes or self._costs is not None:
+            return False
+        positions = self._outputs.choices.positions
+        weights = {positions.get(key, -1): float(weight) for key, weight in given}
+        if -1 in weights or len(weights) < len(given) or not any(weights.values()):
+            return False
+        if _heaviest(weights) != positions.get(label):
+            return False
+        self._add(weights, 0.0)
+        return True
 
     def leaves(self) -> Leaves:
-        weights = np.asarray(self._weights)
+        weights = np.asarray(self.weights)
+        if self.holds_numbers:
+            return Leaves.of_scores(self.amounts, weights)
         table = np.zeros((len(weights), self.width))
-        table.flat[np.asarray(self._cells)] = self._amounts
+        table.flat[np.asarray(self._cells)] = self.amounts
         if self._holds_classes:
             return Leaves.of_class_weights(table, decided=np.isnan(weights))
         return Leaves.of_scores(table, weights)
@@ -130,9 +148,7 @@ class LeafReader:
             self._refuse(statement, 1, message)
 
     def _check_label(self, statement: Statement, label: int, weights: dict[int, float]) -> None:
-        # The model predicts from the shares, and two close weights can round to one share.
-        total = _total(weights)
-        winner = max(sorted(weights), key=lambda position: weights[position] / total)
+        total, winner = _total(weights), _heaviest(weights)
         if winner != label:
             assert self._outputs.classes is not None
             written, heaviest = statement.tokens[1], label_text(self._outputs.classes[winner])
@@ -143,6 +159,12 @@ class LeafReader:
                 f"To decide for {written}, remove the braces; or else return {heaviest}"
             )
             self._refuse(statement, 1, message)
+
+
+def _heaviest(weights: dict[int, float]) -> int:
+    """The model predicts from the shares, and two close weights can round to one share."""
+    total = _total(weights)
+    return max(sorted(weights), key=lambda position: weights[position] / total)
 
 
 def _total(weights: dict[int, float]) -> float:

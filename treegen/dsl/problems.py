@@ -1,7 +1,8 @@
 """Errors and warnings about a model's text, each shown with its line and a caret."""
 
+import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, NoReturn
 
@@ -13,6 +14,8 @@ Severity = Literal["error", "warning"]
 MAX_ERRORS = 100
 _CONTEXT = 80  # characters shown on each side of the place
 _LONGEST_MESSAGE = 600
+# These reorder a line, break it in some editors, or command a terminal.
+_MISLEADING = re.compile("[\x01-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
 class Place(NamedTuple):
@@ -90,6 +93,18 @@ def located(
         excerpt = _excerpt(text, column - 1, width)
         problems.append(Problem(severity, _visible(message), source.name, line, column, excerpt))
     return problems
+
+
+def misleading_characters(source: Source) -> Iterator[tuple[Place, str]]:
+    """Warnings about what can make a line look other than treegen reads it."""
+    for number, line in enumerate(source.lines(), 1):
+        if found := _MISLEADING.search(line):
+            code, name = ord(found[0]), unicodedata.name(found[0], "a control character").lower()
+            message = (
+                f"U+{code:04X} ({name}) can make this line look other than it is: delete it, "
+                f"or within quotes write \\u{code:04x}"
+            )
+            yield Place(number, found.end()), message
 
 
 def _excerpt(text: str, start: int, width: int) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 from treegen.dsl.claims import ClaimReader
 from treegen.dsl.comments import CommentReader
 from treegen.dsl.conditions import ConditionReader
+from treegen.dsl.ending import COUNT_KEY, sign_of_a_cut, without_count
 from treegen.dsl.formulas import FormulaReader
 from treegen.dsl.grammar import kind_of
 from treegen.dsl.header import Header, Outputs, combination
@@ -16,13 +17,20 @@ from treegen.dsl.hints import diagnose, intended_keyword
 from treegen.dsl.lets import LetReader
 from treegen.dsl.problems import Errors, Place
 from treegen.dsl.source import Source
-from treegen.dsl.statements import BLOCK_WORDS, FORMAT_2_WORDS, FORMULA_WORDS, Statement, statements
+from treegen.dsl.statements import (
+    BLOCK_WORDS,
+    FORMAT_2_WORDS,
+    FORMULA_WORDS,
+    Lines,
+    Statement,
+    statements,
+)
 from treegen.dsl.syntax import FORMATS, Broken, CommentLine
 from treegen.dsl.trees import Scope, TreeReader
 from treegen.errors import TreegenError
 from treegen.files import PathLike
 from treegen.ir import Model
-from treegen.ir.comments import END_OF_FILE, Comment
+from treegen.ir.comments import END_OF_FILE, NO_COMMENT, Comment
 from treegen.ir.costs import checked_costs, cost_matrix
 from treegen.limits import MAX_LEAF_SCORES, MAX_NODES
 
@@ -49,11 +57,13 @@ def read_document(source: Source) -> Document:
     """Raises InvalidText with every error that one reading can find."""
     errors = Errors(source)
     comments = CommentReader()
-    items = _items(source, comments, errors)
+    lines = Lines(source)
+    items = _items(lines, comments, errors)
     header, first = _read_header(items, comments, errors)
     outputs = header.close(Place(first[1].line))
     scope, definitions = _read_definitions(header, outputs, errors)
-    readers = _read_trees(chain([first], items), scope, comments, errors)
+    readers = _read_trees(chain([first], items), lines, scope, comments, errors)
+    _check_is_whole(source, header, comments, len(readers), errors)
     if last_lines := comments.take_waiting():
         header.comments[END_OF_FILE] = Comment(last_lines)
     if errors or outputs is None:
@@ -76,6 +86,17 @@ def read_document(source: Source) -> Document:
         errors.stop(Place(header.settings.get("combine", first[1]).line), str(error))
     lets, claims = ([each.statement.line for each in header.stated[w]] for w in ("let", "require"))
     return Document(model, source, header.feature_lines, node_lines, lets, claims)
+
+
+def _check_is_whole(
+    source: Source, header: Header, comments: CommentReader, n_trees: int, errors: Errors
+) -> None:
+    comment, n_counted = without_count(header.comments.pop(COUNT_KEY, NO_COMMENT))
+    header.keep_comment(COUNT_KEY, comment)
+    if not comments.has_seen_the_end and (
+        sign := sign_of_a_cut(source.content, n_trees, n_counted)
+    ):
+        errors.add(Place(sum(1 for _ in source.lines())), sign)
 
 
 def _read_definitions(
@@ -105,9 +126,9 @@ def _read_definitions(
     return Scope(conditions, outputs, formula, matrix), keywords
 
 
-def _items(source: Source, comments: CommentReader, errors: Errors) -> Iterator[_Item]:
+def _items(lines: Lines, comments: CommentReader, errors: Errors) -> Iterator[_Item]:
     version = None
-    for statement in statements(source, errors):
+    for statement in statements(lines, errors):
         syntax = statement.syntax
         if type(syntax) is CommentLine:
             comments.wait(statement)
@@ -167,28 +188,30 @@ def _read_header(
 
 def _read_trees(
     items: Iterator[_Item],
+    lines: Lines,
     scope: Scope,
     comments: CommentReader,
     errors: Errors,
 ) -> deque[TreeReader]:
     readers: deque[TreeReader] = deque()
-    leaves = scores = 0
+    nodes = scores = 0  # in the trees that are closed
     for keyword, statement in items:
         if keyword == "tree" or not readers:
             if readers:
                 readers[-1].close()
+                nodes, scores = nodes + len(readers[-1].lines), scores + readers[-1].n_leaf_scores
             readers.append(TreeReader(statement, scope, comments, errors))
-            if keyword == "tree":
-                continue
-            errors.add(Place(statement.line), "rules stand in a tree: add `tree:` above this")
-        if keyword not in BLOCK_WORDS and type(statement.syntax) is not Broken:
+            if keyword != "tree":
+                errors.add(Place(statement.line), "rules stand in a tree: add `tree:` above this")
+        reader = readers[-1]
+        if keyword in BLOCK_WORDS or (type(statement.syntax) is Broken and keyword != "tree"):
+            reader.add(keyword, statement)
+        elif keyword != "tree":
             errors.add(statement.place(0), f"move this `{keyword}` above the first tree")
-            continue
-        readers[-1].add(keyword, statement)
-        if keyword == "return":
-            leaves, scores = leaves + 1, scores + readers[-1].width
-            if scores > MAX_LEAF_SCORES or 2 * leaves - len(readers) > MAX_NODES:
-                limits = f"{MAX_NODES:,} nodes and {MAX_LEAF_SCORES:,} leaf scores"
-                errors.stop(Place(statement.line), f"this is past treegen's limits of {limits}")
+        if not errors:
+            reader.add_plain_lines(lines)
+        if scores + reader.n_leaf_scores > MAX_LEAF_SCORES or nodes + len(reader.lines) > MAX_NODES:
+            limits = f"{MAX_NODES:,} nodes and {MAX_LEAF_SCORES:,} leaf scores"
+            errors.stop(Place(reader.lines[-1]), f"this is past treegen's limits of {limits}")
     readers[-1].close()
     return readers

@@ -73,12 +73,29 @@ def _offsets(text: str) -> Sequence[int]:
     return offsets
 
 
-def statements(source: Source, errors: Errors) -> Iterator[Statement]:
+class Lines:
+    """A source's numbered lines. Between two statements, a reader may take some of the `unread`."""
+
+    def __init__(self, source: Source) -> None:
+        self.unread = enumerate(source.lines(), 1)
+        self._returned: list[tuple[int, str]] = []
+
+    def put_back(self, number: int, line: str) -> None:
+        self._returned.append((number, line))
+
+    def __iter__(self) -> Iterator[tuple[int, str]]:
+        for numbered in self.unread:
+            yield numbered
+            while self._returned:
+                yield self._returned.pop()
+
+
+def statements(source: Source | Lines, errors: Errors) -> Iterator[Statement]:
     """Every line of the source is in exactly one statement, which may be a comment or broken."""
     first = depth = size = 0
     lines: list[str] = []  # of a statement with an open bracket
     gathered: list[str] = []
-    for number, line in enumerate(source.lines(), 1):
+    for number, line in Lines(source) if isinstance(source, Source) else source:
         if (not line.isascii() or "\0" in line) and (bad := _NOT_UTF8.search(line)):
             errors.stop(Place(number, bad.end()), _SAVE_AS_UTF8)
         if size + len(line) > MAX_STATEMENT_CHARACTERS:

@@ -1,6 +1,5 @@
 """The statements of one `tree:` block -> a Tree, and the line of each node."""
 
-from array import array
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -13,8 +12,9 @@ from treegen.dsl.conditions import ConditionReader
 from treegen.dsl.formulas import FormulaReader
 from treegen.dsl.header import Outputs
 from treegen.dsl.leaves import LeafReader
+from treegen.dsl.plain_lines import Nodes, read_plain_lines
 from treegen.dsl.problems import Errors
-from treegen.dsl.statements import BLOCK_WORDS, Statement
+from treegen.dsl.statements import BLOCK_WORDS, Lines, Statement
 from treegen.dsl.syntax import Branch, Leaf, TreeStart
 from treegen.ir import Condition, Cut, Feature, Tree
 from treegen.ir.comments import NO_COMMENT, Comment, gathered
@@ -47,14 +47,14 @@ class TreeReader:
         self._outline = None if start.tokens[0] in BLOCK_WORDS else Outline(start.line, errors)
         self._first_score = 0
         self._leaves = self._leaf_reader(start, scope)
-        self._feature, self._threshold, self._missing = array("i"), array("d"), array("b")
+        self._nodes = Nodes()
         self._side_table: dict[int, Condition] = {}
-        self.lines = array("i")
+        self.lines = self._nodes.lines
         self._comment_reader = comments
         self._heading = comments.take(start)
         self._comments: dict[int, Comment] = {}
         self._marked_defaults: set[int] = set()
-        self._latest = start
+        self._leaf_indent: str | None = None  # if the latest statement is a leaf
 
     def _leaf_reader(self, start: Statement, scope: Scope) -> LeafReader | None:
         outputs, syntax = scope.outputs, start.syntax
@@ -74,8 +74,15 @@ class TreeReader:
         return LeafReader(outputs, scope.costs, self._errors, for_one_score=for_one_score)
 
     @property
-    def width(self) -> int:
-        return self._leaves.width if self._leaves else 1
+    def n_leaf_scores(self) -> int:
+        return self._leaves.width * len(self._leaves.weights) if self._leaves else 0
+
+    def add_plain_lines(self, lines: Lines) -> None:
+        """Call it just after a statement, and only while the file has no errors."""
+        if self._outline and self._leaves:
+            numbers = self._conditions.numbers
+            read_plain_lines(lines, self._outline, self._nodes, self._leaves, numbers)
+            self._leaf_indent = self._outline.indent_of_a_last_return
 
     def add(self, keyword: str, statement: Statement) -> None:
         if keyword not in BLOCK_WORDS:
@@ -84,21 +91,21 @@ class TreeReader:
             self._outline.add(keyword, statement.indent, statement.line)
         if self._comment_reader.is_needed_for(statement):
             self._take_comments(statement)
-        self._latest = statement
         syntax = statement.syntax
+        self._leaf_indent = statement.indent if isinstance(syntax, Leaf) else None
         if isinstance(syntax, Leaf):
-            self._add_node(statement.line, LEAF)
+            self._nodes.add(statement.line, LEAF)
             if self._leaves:
                 self._leaves.add(statement, syntax)
         elif isinstance(syntax, Branch) and syntax.condition:
             condition = self._conditions.read(statement, syntax)
             if isinstance(condition, Cut) and not condition.negated:
-                self._add_node(
+                self._nodes.add(
                     statement.line, condition.feature, condition.threshold, condition.missing
                 )
             elif condition is not None:
                 self._side_table[len(self.lines)] = condition
-                self._add_node(statement.line, SIDE)
+                self._nodes.add(statement.line, SIDE)
 
     def _take_comments(self, statement: Statement) -> None:
         """Those of an `else` go to the node that follows it."""
@@ -111,19 +118,11 @@ class TreeReader:
             self._comments[node] = gathered([self._comments.get(node, NO_COMMENT)], comment)
 
     def _take_comments_below(self) -> None:
-        if isinstance(self._latest.syntax, Leaf) and (
-            below := self._comment_reader.take_below(self._latest.indent)
+        if self._leaf_indent is not None and (
+            below := self._comment_reader.take_below(self._leaf_indent)
         ):
             leaf = len(self.lines) - 1
             self._comments[leaf] = replace(self._comments.get(leaf, NO_COMMENT), below=below)
-
-    def _add_node(
-        self, line: int, feature: int, threshold: float = 0, missing: bool = False
-    ) -> None:
-        self.lines.append(line)
-        self._feature.append(feature)
-        self._threshold.append(threshold)
-        self._missing.append(missing)
 
     def close(self) -> None:
         """Call it after the last statement."""
@@ -135,14 +134,11 @@ class TreeReader:
     def tree(self, columns: Sequence[Feature]) -> Tree:
         """Only for a file without errors."""
         assert self._leaves is not None
-        feature, threshold, missing = map(
-            np.asarray, (self._feature, self._threshold, self._missing)
-        )
         leaves = self._leaves.leaves()
         tree = Tree(
-            feature,
-            threshold,
-            missing,
+            np.asarray(self._nodes.feature),
+            self._nodes.thresholds(self._conditions.precision),
+            np.asarray(self._nodes.missing),
             self._side_table,
             leaves,
             self._first_score,

@@ -77,17 +77,17 @@ class Choices:
     """The declared features, categories, classes or targets, as tokens may refer to them."""
 
     def __init__(self, spellings: Iterable[str], what: str) -> None:
-        self._positions = {spelling: position for position, spelling in enumerate(spellings)}
+        self.positions = {spelling: position for position, spelling in enumerate(spellings)}
         self._what = what
 
     def find(self, statement: Statement, token: int, errors: Errors) -> int | None:
         written = statement.tokens[token]
-        position = self._positions.get(written)
+        position = self.positions.get(written)
         if position is not None:
             return position
         if written[0] in '"`' and _text_at(statement, token, errors) is None:
             return None
-        position = self._positions.get(_usual_spelling(written))
+        position = self.positions.get(_usual_spelling(written))
         if position is None:
             errors.add(
                 statement.place(token), f"{written} is not {self._what}. {self._hint(written)}"
@@ -109,13 +109,11 @@ class Choices:
         return found
 
     def _hint(self, written: str) -> str:
-        by_text = {
-            spelling.strip('"`'): spelling for spelling in islice(self._positions, _COMPARED)
-        }
+        by_text = {spelling.strip('"`'): spelling for spelling in islice(self.positions, _COMPARED)}
         if (close := closest(written.strip('"`'), by_text)) is not None:
             return f"Did you mean {by_text[close]}?"
-        listed = ", ".join(islice(self._positions, _LISTED))
-        more = ", ..." * (len(self._positions) > _LISTED)
+        listed = ", ".join(islice(self.positions, _LISTED))
+        more = ", ..." * (len(self.positions) > _LISTED)
         return f"Declare it, or choose from {listed}{more}" if listed else "Declare it first"
 
 

@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterator, Sequence
 
 from treegen.dsl.comments import DEFAULT_MARK
+from treegen.dsl.ending import COUNT_KEY, END_MARK, with_count
 from treegen.dsl.header_text import amounts_text, header_sections, score_texts, scores_text
 from treegen.dsl.syntax import INDENT
 from treegen.ir import Formula, Leaves, Model, Tree
@@ -32,6 +33,7 @@ def _lines(model: Model) -> Iterator[str]:
     comments = dict(model.comments)
     for number, requirement in enumerate(model.requirements):
         comments["require", str(number)] = requirement.comment
+    comments[COUNT_KEY] = with_count(comments.get(COUNT_KEY, NO_COMMENT), len(model.trees))
     last_lines = comments.pop(END_OF_FILE, NO_COMMENT).lines
     for number, section in enumerate(header_sections(model)):
         yield from [""] * (number > 0)
@@ -43,8 +45,7 @@ def _lines(model: Model) -> Iterator[str]:
         yield ""
         yield from _commented(start, tree.heading)
         yield from _tree_lines(model, tree, outputs)
-    if last_lines:
-        yield from ["", *last_lines]
+    yield from ["", *last_lines, END_MARK]
 
 
 def _commented(statement: str, comment: Comment, indent: str = "") -> Iterator[str]:

@@ -16,6 +16,8 @@ Rows = NDArray[np.float64] | NDArray[np.float32]
 
 def round_nearest(values: ArrayLike, precision: Precision) -> Floats:
     """What an input, or a threshold written in text, is compared as."""
+    if precision == "float64":
+        return np.array(values, np.float64)
     with np.errstate(over="ignore", under="ignore"):
         return np.asarray(values, np.float64).astype(precision, copy=False).astype(np.float64)
 

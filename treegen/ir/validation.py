@@ -26,7 +26,7 @@ from treegen.ir.expressions import (
     fold_expression,
 )
 from treegen.ir.features import Feature, Label, UnreadFeature
-from treegen.ir.floats import Bools, Floats, Precision, round_nearest
+from treegen.ir.floats import Bools, Floats, Precision, next_below, round_nearest
 from treegen.ir.lets import Table
 from treegen.ir.output import LINK_NAMES, Formula, Link, Sum, scores_for
 from treegen.ir.requirements import LABEL, Monotonic, Requirement
@@ -36,6 +36,7 @@ from treegen.limits import check_limit
 if TYPE_CHECKING:
     from treegen.ir.model import Model
 
+_PRECISIONS: tuple[Precision, ...] = ("float64", "float32")
 # NUL ends a C string, and half a surrogate pair has no UTF-8.
 _UNWRITABLE = re.compile("[\0\ud800-\udfff]")
 
@@ -102,7 +103,7 @@ def _check_declarations(model: Model) -> None:
         and all(0 <= factor < math.inf for factor in model.class_factors)
     ):
         raise TreegenError("class weights need a classifier, and a number of 0 or more a class")
-    if model.precision not in ("float32", "float64"):
+    if model.precision not in _PRECISIONS:
         raise TreegenError(f"the precision must be float32 or float64, not {model.precision!r}")
 
 
@@ -283,7 +284,8 @@ def _check_scores(model: Model, tree: Tree, sum_of: list[tuple[Sum, int]]) -> No
 def _check_tree(model: Model, tree: Tree, is_number: Bools) -> None:
     plain = tree.feature >= 0
     _check_cuts(model, tree.feature[plain].tolist(), tree.threshold[plain], is_number)
-    conditions = tree.side_table.values()
+    if not (conditions := tree.side_table.values()):
+        return
     _check_tests(model, [test for each in conditions for test in tests_in(each)], is_number)
     for condition in conditions:
         check_condition_size(condition)
@@ -301,7 +303,24 @@ def _check_tests(model: Model, tests: list[Test], is_number: Bools) -> None:
 def check_condition_size(condition: Condition) -> None:
     depth = fold(condition, lambda _: 0, lambda _, depths: 1 + max(depths))
     check_limit(depth, limits.MAX_CONDITION_DEPTH, "the depth of a condition's brackets")
-    check_limit(len(tests_in(condition)), limits.MAX_CONDITION_TESTS, "the tests in a condition")
+    if len(tests := tests_in(condition)) > limits.MAX_CONDITION_TESTS:
+        check_limit(
+            _count_as_written(tests), limits.MAX_CONDITION_TESTS, "the tests in a condition"
+        )
+
+
+def _count_as_written(tests: list[Test]) -> int:
+    """`==` and `!=` on a number are stored as two cuts, one either side of it."""
+    count, before = 0, None
+    for test in tests:
+        is_second_half = (
+            isinstance(before, Cut)
+            and isinstance(test, Cut)
+            and (before.feature, before.negated) == (test.feature, not test.negated)
+            and any(next_below(test.threshold, each) == before.threshold for each in _PRECISIONS)
+        )
+        count, before = (count, None) if is_second_half else (count + 1, test)
+    return count
 
 
 def _check_cuts(model: Model, features: list[int], thresholds: Floats, is_number: Bools) -> None:
