@@ -17,6 +17,7 @@ from pathlib import Path
 
 import numpy as np
 import onnxruntime
+import pandas as pd
 from timing import best_time, print_table
 
 import treegen
@@ -64,14 +65,78 @@ def fitted_models():
         yield name, estimator.fit(rows, answers), convert
 
 
+def make_frame(count, seed):
+    """Eight numbers and four columns of 5 to 40 categories."""
+    rng = np.random.default_rng(seed)
+    rows, values = make_data(count, seed)
+    frame = pd.DataFrame(rows[:, :8]).add_prefix("x")
+    for size in (5, 10, 20, 40):
+        codes = rng.integers(size, size=count)
+        frame[f"c{size}"] = np.char.add("kind", codes.astype(str)).astype(object)
+        values += np.sin(codes**2)
+    return frame, values > np.median(values)
+
+
+def frame_models():
+    """Each as its name, what treegen converts, and the pipeline that skl2onnx converts.
+
+    skl2onnx takes text only through an encoder, so the two of the first pair are fitted apart.
+    """
+    from sklearn.compose import make_column_transformer
+    from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier
+    from sklearn.impute import SimpleImputer
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import OneHotEncoder, StandardScaler
+    from sklearn.tree import DecisionTreeClassifier
+
+    frame, labels = make_frame(TRAINING_ROWS, seed=0)
+    numbers, texts = list(frame.columns[:8]), list(frame.columns[8:])
+
+    def pipeline(of_numbers, estimator):
+        encoder = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
+        columns = make_column_transformer((of_numbers, numbers), (encoder, texts))
+        return make_pipeline(columns, estimator).fit(frame, labels)
+
+    own = treegen.train(frame.assign(y=labels.astype(int)), target="y", max_depth=10)
+    tree = DecisionTreeClassifier(max_depth=10, random_state=0)
+    yield "Tree of depth 10, with categories", own, pipeline("passthrough", tree)
+    forest = RandomForestClassifier(100, max_depth=10, max_samples=0.3, random_state=0)
+    boosting = GradientBoostingClassifier(max_depth=4, max_features=0.2, random_state=0)
+    for name, estimator in ("forest of 100", forest), ("boosting, 100 x depth 4", boosting):
+        fitted = pipeline(make_pipeline(SimpleImputer(), StandardScaler()), estimator)
+        yield f"Pipeline, {name}", fitted, fitted
+
+
+def prepare_frames(folder):
+    import skl2onnx
+
+    frame, _ = make_frame(10, seed=0)
+    for number, (name, ours, theirs) in enumerate(frame_models(), 6):
+        try:
+            model = ours if isinstance(ours, Model) else treegen.convert(ours)
+        except treegen.TreegenError as refusal:
+            print(f"{name} is left out: {refusal}", file=sys.stderr)
+            continue
+        case = folder / f"{number} {name}"
+        case.mkdir(parents=True, exist_ok=True)
+        options = {id(theirs[-1]): {"zipmap": False}}
+        peer = skl2onnx.to_onnx(theirs, frame, options=options, target_opset=15)
+        (case / "peer.onnx").write_bytes(peer.SerializeToString())
+        write_forms(model, case)
+
+
+def write_forms(model, case):
+    for form, options in FORMS.items():
+        treegen.export(model, case / f"{form}.onnx", input_type="float32", **options)
+
+
 def prepare(folder):
+    prepare_frames(folder)
     for number, (name, estimator, convert) in enumerate(fitted_models()):
         case = folder / f"{number} {name}"
         case.mkdir(parents=True, exist_ok=True)
         (case / "peer.onnx").write_bytes(convert(estimator).SerializeToString())
-        model = treegen.convert(estimator, check=False)
-        for form, options in FORMS.items():
-            treegen.export(model, case / f"{form}.onnx", input_type="float32", **options)
+        write_forms(treegen.convert(estimator, check=False), case)
 
 
 def open_session(path):
@@ -81,29 +146,40 @@ def open_session(path):
     return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
 
 
-def times_in_turn(sessions, rows, turns):
+def times_in_turn(sessions, feeds, turns):
     """The files take turns, so that a slow spell of the machine falls on all alike."""
-    calls = [partial(session.run, None, {"X": rows}) for session in sessions]
+    calls = [partial(session.run, None, feeds) for session in sessions]
     return np.min([[best_time(call, repeats=2) for call in calls] for _ in range(turns)], axis=0)
 
 
 def run(folder):
     rows, _ = make_data(TIMED_ROWS, seed=1)
+    frame, _ = make_frame(TIMED_ROWS, seed=1)
+    by_name = {"X": rows} | {name: frame[[name]].to_numpy() for name in frame}
     table = []
     for case in sorted(folder.iterdir()):
         sessions = [open_session(case / f"{form}.onnx") for form in ("peer", *FORMS)]
-        theirs, *ours = (session.run(None, {"X": rows})[-1] for session in sessions)
-        for found in ours:
+        feeds = {each.name: by_name[each.name] for each in sessions[0].get_inputs()}
+        theirs, *ours = (session.run(None, feeds)[-1] for session in sessions)
+        for found in [] if "with categories" in case.name else ours:
             # The peers round thresholds to the nearest float32, which can move a rare row.
             assert np.isclose(found, theirs, atol=1e-4).all(axis=1).mean() > 0.995, case.name
-        turns = max(2, min(50, int(0.2 / times_in_turn(sessions[:1], rows, 1)[0])))
-        peer, *batch = times_in_turn(sessions, rows, turns)
-        single = times_in_turn(sessions[:3], rows[:1], 200)
-        ratios = [f"{seconds / peer:.2f}" for seconds in batch]
-        one_row = " / ".join(f"{seconds * 1e6:.0f}" for seconds in single)
-        table.append([case.name[2:], f"{peer / len(rows) * 1e9:,.0f}", *ratios, one_row])
-    one_row = "One row, us: peer / exact / float32"
-    print_table(["Model", "Peer, ns a row", *(f"{form} / peer" for form in FORMS), one_row], table)
+        turns = max(2, min(50, int(0.2 / times_in_turn(sessions[:1], feeds, 1)[0])))
+        peer, *batch = times_in_turn(sessions, feeds, turns)
+        first = {name: feed[:1] for name, feed in feeds.items()}
+        alone, *single = times_in_turn(sessions[:3], first, 500)
+        table.append(
+            [
+                case.name[2:],
+                f"{peer / len(rows) * 1e9:,.0f}",
+                *(f"{seconds / peer:.2f}" for seconds in batch),
+                f"{alone * 1e6:.1f}",
+                *(f"{seconds / alone:.2f}" for seconds in single),
+            ]
+        )
+    ratios = [f"{form} / peer" for form in FORMS]
+    header = ["Model", "Peer, ns a row", *ratios, "Peer, us for one row", *ratios[:2]]
+    print_table(header, table)
 
 
 def random_ensemble(n_trees, n_leaves=255):

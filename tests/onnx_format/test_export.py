@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import onnx
@@ -199,3 +200,10 @@ def test_the_serving_example(tmp_path):
         {"label": "Yes", "probabilities": [5 / 14, 9 / 14]},
         {"error": "the request has no 'temperature'"},
     ]
+
+
+def test_one_large_tree_among_small_ones_does_not_swell_the_table(tmp_path):
+    large, small = (regression(chain(Cut(0, float(n)) for n in range(k))) for k in (900, 1))
+    model = replace(large, trees=(*small.trees * 150, *large.trees, *small.trees * 150))
+    check(model, tmp_path)
+    assert (tmp_path / "m.onnx").stat().st_size < 300_000  # 901 x 301 cells would take 2 MB

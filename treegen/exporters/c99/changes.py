@@ -6,6 +6,7 @@ from treegen.exporters.c99.plan import choose_scoring
 from treegen.exporters.input_types import InputType, find_input_type
 from treegen.ir import Model, evaluate
 from treegen.ir.floats import Floats, format_number
+from treegen.ir.transforms import as_shipped
 from treegen.lower.notation import name_text
 
 
@@ -18,6 +19,7 @@ def notes_on_rows(
     scores: str | None = None,
 ) -> list[str]:
     """For the export command: values that the input type cannot hold, and answers that change."""
+    model = as_shipped(model)
     inputs = find_input_type(model, input_type)
     notes = _notes_on_inputs(model, rows, inputs)
     is_suspect = bool(notes) or scores == "int"

@@ -29,6 +29,8 @@ def add_outputs(graph: GraphBuilder, model: Model, raw: str, opset: Opset) -> tu
 def _of_link(graph: GraphBuilder, model: Model, link: Link, raw: str) -> tuple[str, str]:
     @cache
     def after(first: float, column: str) -> str:
+        if first == 0:  # quicker than Pad, and raw scores are finite
+            return graph.node("Mul", column, graph.constant("second", [0, 1], np.float64))
         pads = graph.constant("pads", [0, 1, 0, 0], np.int64)
         return graph.node("Pad", column, pads, graph.constant("first", first, np.float64))
 

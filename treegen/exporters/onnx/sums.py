@@ -22,6 +22,11 @@ from treegen.ir.validation import placed_sums
 LEAVES_ROLE = "leaves"
 # Trees go in blocks of this many scores a row, which bounds the memory that a row needs.
 _BLOCK_SCORES = 512
+# Fewer blocks are quicker for one row, and smaller ones for a batch, whose sums stay in the cache.
+_BLOCK_TREES, _BLOCK_TREES_IF_LARGE, _LARGE_BLOCK_LEAVES = 255, 128, 30_000
+# A table with a column for each tree is the quickest to read. It is as long as the largest tree,
+# so a block ends before it has this many cells for each leaf, unless it is small.
+_CELLS_A_LEAF, _SMALL_TABLE = 4, 1 << 14
 # An operator that adds scores is fastest if its nodes stay in the cache while all rows pass. But
 # each costs a call and an output of its own.
 _CACHED_NODES, _MAX_OPERATORS = 6000, 16
@@ -75,10 +80,11 @@ def add_exact_sum(graph: GraphBuilder, blocks: list[Block], n_scores: int) -> st
             continue
         terms = graph.side_by_side([total, terms]) if total else terms
         running = graph.node("CumSum", terms, graph.constant("axis", 1, np.int64))
-        last = graph.constant("last", -1 if block is blocks[-1] else [-1], np.int64)
+        drops_axis = block is blocks[-1] and n_scores > 1
+        last = graph.constant("last", -1 if drops_axis else [-1], np.int64)
         total = graph.node("Gather", running, last, axis=1)
     assert total is not None
-    if total == terms:
+    if total == terms and n_scores > 1:
         return graph.node("Squeeze", total, graph.constant("axis", [1], np.int64))
     return total
 
@@ -115,18 +121,23 @@ def _terms(model: Model, each: Sum, first: int) -> list[LeafWeights]:
 
 def _runs(trees: list[LeafWeights], n_scores: int) -> Iterator[list[LeafWeights]]:
     max_rounds = max(1, _BLOCK_SCORES // n_scores)
-    start = n_leaves = 0
+    start = n_leaves = longest = 0
     rounds: Counter[int] = Counter()
     for number, tree in enumerate(trees):
+        size = len(tree.weights)
+        cells = max(longest, size) * (number + 1 - start) if tree.weights.shape[1] == 1 else 0
+        most = _BLOCK_TREES_IF_LARGE if n_leaves > _LARGE_BLOCK_LEAVES else _BLOCK_TREES
         if (
             tree.weights.shape[1] != trees[start].weights.shape[1]
             or rounds[tree.first_target] == max_rounds
-            or n_leaves + len(tree.weights) > FLOAT32_INTEGERS
+            or (tree.first_target == 0 and number - start >= most)
+            or n_leaves + size > FLOAT32_INTEGERS
+            or cells > max(_SMALL_TABLE, _CELLS_A_LEAF * (n_leaves + size))
         ):
             yield trees[start:number]
-            start, n_leaves, rounds = number, 0, Counter()
+            start, n_leaves, longest, rounds = number, 0, 0, Counter()
         rounds[tree.first_target] += 1
-        n_leaves += len(tree.weights)
+        n_leaves, longest = n_leaves + size, max(longest, size)
     yield trees[start:]
 
 
@@ -135,7 +146,7 @@ def _add_block(ensembles: Ensembles, trees: list[LeafWeights], n_scores: int) ->
     places = None if trees[0].weights.shape[1] == n_scores else _places(trees, n_scores)
     if places is not None and np.array_equal(places.ravel(), np.arange(len(trees))):
         places = None
-    offsets = starts[:-1] if places is None else np.zeros(len(trees), np.int64)
+    offsets = starts[:-1] if trees[0].weights.shape[1] > 1 else np.zeros(len(trees), np.int64)
     numbering = [
         LeafWeights(tree.tree, offset + np.arange(float(len(tree.weights)))[:, None], target)
         for target, (tree, offset) in enumerate(zip(trees, offsets, strict=True))
@@ -145,19 +156,28 @@ def _add_block(ensembles: Ensembles, trees: list[LeafWeights], n_scores: int) ->
 
 
 def _leaf_scores(graph: GraphBuilder, block: Block, n_scores: int) -> str:
-    """What the block adds, as [rows, rounds, scores]. In a round, a score has one tree at most."""
-    table, rows = np.concatenate([tree.weights for tree in block.trees]), block.reached
+    """What the block adds, as [rows, rounds, scores], or [rows, rounds] for a single score.
+
+    In a round, a score has one tree at most.
+    """
+    trees, rows = block.trees, block.reached
+    role = "leaf_scores" if trees[0].tree is not None else "base_and_leaf_scores"
+    if block.places is None and trees[0].weights.shape[1] == 1:
+        table = np.zeros((max(len(tree.weights) for tree in trees), len(trees)))
+        for column, tree in enumerate(trees):
+            table[: len(tree.weights), column] = tree.weights[:, 0]
+        scores = graph.node("GatherElements", graph.constant(role, table, np.float64), rows)
+        if n_scores == 1:
+            return scores
+        shape = [0, len(trees) // n_scores, n_scores]
+        return graph.node("Reshape", scores, graph.constant("shape", shape, np.int64))
+    table = np.concatenate([tree.weights for tree in trees])
     if block.places is not None:
         # An empty place reads the last tree's leaf number, and finds a zero under it.
-        table = np.append(table, np.zeros(len(block.trees[-1].weights)))
+        table = np.append(table, np.zeros(len(trees[-1].weights)))
         rows = graph.node("Gather", rows, graph.constant("places", block.places, np.int64), axis=1)
         starts = graph.constant("first_leaf", block.starts[block.places], np.int32)
         rows = graph.node("Add", rows, starts)
-    elif table.shape[1] != n_scores:
-        shape = [0, len(block.trees) // n_scores, n_scores]
-        table = table[:, 0]
-        rows = graph.node("Reshape", rows, graph.constant("shape", shape, np.int64))
-    role = "leaf_scores" if block.trees[0].tree is not None else "base_and_leaf_scores"
     return graph.node("Gather", graph.constant(role, table, np.float64), rows)
 
 

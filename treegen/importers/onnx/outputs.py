@@ -33,7 +33,8 @@ _LINKS: list[tuple[LinkName, Pattern]] = [
 _TWO_CLASSES = ("Concat", _AXIS_1, ("Sub", 1, "second"), "second")
 _LARGEST = ("ArgMax", {"axis": 1, "keepdims": 0}, "ranks")
 _AFTER_CUTOFF = ("Pad", "raw", [0, 1, 0, 0], "cutoff")
-_TWO_BY_SIGMOID = ("Softmax", _AXIS_1, ("Pad", "z", [0, 1, 0, 0], 0))
+_AFTER_ZERO = ("Mul", "raw", [0, 1])
+_TWO_BY_SIGMOID = ("Softmax", _AXIS_1, ("Mul", "z", [0, 1]))
 _ABOVE = ("Cast", {"to": TensorProto.INT64}, ("Greater", "raw", "cutoff"))
 _BY_CUTOFF = ("Squeeze", _ABOVE, [1])
 
@@ -130,11 +131,15 @@ def _read_own_classifier(graph: Graph, sums: Sums, label: str, outputs: str) -> 
     named = graph.match(label, ("Gather", "classes", "position"))
     position = named["position"] if named else label
     picked = graph.match(position, _BY_CUTOFF)
+    after_zero = None
     if largest := graph.match(position, _LARGEST):
-        picked = graph.match(largest["ranks"], _AFTER_CUTOFF) or {"raw": largest["ranks"]}
+        ranks = largest["ranks"]
+        after_zero = graph.match(ranks, _AFTER_ZERO)
+        picked = after_zero or graph.match(ranks, _AFTER_CUTOFF) or {"raw": ranks}
     if not picked or (named and graph.constant(named["classes"], "Oib").ndim != 1):
         raise graph.refusal(label)
     cutoff = graph.number(picked["cutoff"]) if "cutoff" in picked else None
+    cutoff = 0.0 if after_zero else cutoff
     link: LinkName
     if cutoff is None:
         raw, link, scale = _read_link(graph, outputs)

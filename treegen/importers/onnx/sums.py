@@ -1,5 +1,6 @@
 """The part of a graph that makes the raw scores, as trees and a base."""
 
+import math
 from collections import Counter
 from dataclasses import replace
 from typing import NamedTuple
@@ -20,9 +21,11 @@ from treegen.limits import check_limit
 
 FLOATS = (TensorProto.FLOAT, TensorProto.DOUBLE)
 _REGRESSORS = ("TreeEnsemble", "TreeEnsembleRegressor")
+_GATHERS = ("Gather", "GatherElements")
 _AXIS_1 = {"axis": 1}
 _LAST_OF_RUNNING_SUM = ("Gather", _AXIS_1, ("CumSum", "terms", 1), [-1])
 _TOTAL = (*_LAST_OF_RUNNING_SUM[:-1], -1)  # the same without the axis of the rounds
+_BY_COLUMN = ("GatherElements", "table", "leaves")
 _BASE = ("Expand", "base", ("Concat", {"axis": 0}, ("Shape", {"end": 1}, "rows"), [1, 1]))
 
 
@@ -48,6 +51,8 @@ class Sums:
             total = self._of_tables(found["sum"])
         elif graph.match(tensor, _TOTAL):
             total = self._of_tables(tensor)
+        elif graph.match(tensor, _LAST_OF_RUNNING_SUM) or graph.match(tensor, _BY_COLUMN):
+            total = self._of_tables(tensor, is_flat=True)
         else:
             shifted = graph.match(tensor, ("Add", "sum", "base"))
             total = self._of_regressors(shifted["sum"] if shifted else tensor, bool(divided))
@@ -133,8 +138,11 @@ class Sums:
         trees = self.of_operator(operator, n_scores, averaged=averaged or average)
         return Total(trees, base_values(operator, n_scores), average)
 
-    def _of_tables(self, total: str) -> Total:
-        """treegen's exact form: blocks of trees whose leaf numbers pick scores from tables."""
+    def _of_tables(self, total: str, *, is_flat: bool = False) -> Total:
+        """treegen's exact form: blocks of trees whose leaf numbers pick scores from tables.
+
+        A block adds [rows, rounds, scores], or if it is flat, [rows, rounds] to one score.
+        """
         graph = self._graph
         blocks: list[tuple[str, bool]] = []  # the last first, and whether its rounds are summed
         earlier: str | None = total
@@ -145,22 +153,52 @@ class Sums:
             joined = graph.match(terms, ("Concat", _AXIS_1, "earlier", "terms")) if summed else None
             blocks.append((joined["terms"] if joined else terms, bool(summed)))
             earlier = joined["earlier"] if joined else None
-        read = [self._of_block(terms, summed) for terms, summed in reversed(blocks)]
+        read = [self._of_block(terms, summed, is_flat) for terms, summed in reversed(blocks)]
         if len({n_scores for _, n_scores in read}) != 1:
             raise graph.refusal(total)
         base = np.zeros(read[0][1])
         if earlier and (found := graph.match(earlier, _BASE)):
             base = self._base(found["base"], base)
         trees = [tree for trees, _ in read for tree in trees]
-        table = graph.match(blocks[-1][0], ("Gather", "table", "rows"))
-        if table and table["table"].startswith("base_") and not earlier:
+        if self._starts_with_base(blocks[-1][0]) and not earlier:
             return _with_base_apart(trees, len(base))
         return Total(trees, base)
 
-    def _of_block(self, terms: str, summed: bool) -> tuple[list[Tree], int]:
+    def _starts_with_base(self, terms: str) -> bool:
+        reshaped = self._graph.producer(terms, "Reshape")
+        gather = self._graph.producer(reshaped.inputs[0] if reshaped else terms, *_GATHERS)
+        return gather is not None and gather.inputs[0].startswith("base_")
+
+    def _of_columns(self, found: dict[str, str], summed: bool) -> tuple[list[Tree], int]:
+        """A block whose table has a column for each tree. The scores take turns."""
+        graph, table = self._graph, self._graph.constant(found["table"], "f")
+        operator, places = self._places_of(found["leaves"])
+        raw_trees, builder = self._open(operator)
+        shape = [0, len(raw_trees), 1]
+        shape = graph.constant(found["shape"], "i").ravel().tolist() if "shape" in found else shape
+        if (
+            (table.dtype, table.shape[1:]) != (np.float64, (len(raw_trees),))
+            or [set(tree.target.tolist()) for tree in raw_trees]
+            != [{n} for n in range(len(places))]
+            or places.tolist() != list(range(count_targets(operator)))
+            or (len(shape), shape[:1], math.prod(shape[1:])) != (3, [0], len(raw_trees))
+            or shape[1] < 0
+            or (shape[1] != 1 and not summed)
+        ):
+            raise graph.refusal(found["leaves"])
+        self._count_cells(sum(len(tree.mode) for tree in raw_trees) // 2)
+        trees = [
+            builder.build(tree, _scores_of(tree, n, table[:, n], 0), n % shape[2])
+            for n, tree in enumerate(raw_trees)
+        ]
+        return trees, shape[2]
+
+    def _of_block(self, terms: str, summed: bool, is_flat: bool) -> tuple[list[Tree], int]:
         graph = self._graph
+        if found := graph.match(terms, _BY_COLUMN if is_flat else ("Reshape", _BY_COLUMN, "shape")):
+            return self._of_columns(found, summed)
         found = graph.match(terms, ("Gather", "table", "rows"))
-        if not found:
+        if not found or is_flat:
             raise graph.refusal(terms)
         table = graph.constant(found["table"], "f")
         shifted = graph.match(found["rows"], ("Add", "leaves", "starts"))
