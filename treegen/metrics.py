@@ -3,14 +3,15 @@
 import math
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from treegen.errors import TreegenError, TreegenWarning
-from treegen.ir import Label, Model
+from treegen.ir import Label, Model, evaluate
+from treegen.ir.costs import Costs
 from treegen.ir.floats import Floats, Rows
 from treegen.limits import MAX_LEAF_SCORES, check_limit
 from treegen.lower.notation import label_text
@@ -21,7 +22,7 @@ _MOST_CLASSES_SHOWN = 30
 
 @dataclass(frozen=True)
 class Scores:
-    """A classifier has the first three figures and a regression the others; the rest are None."""
+    """A classifier has no `rmse`, `mae` or `r2`, and a regression only those; the rest are None."""
 
     n_rows: int
     accuracy: float | None = None
@@ -30,6 +31,11 @@ class Scores:
     rmse: float | None = None
     mae: float | None = None
     r2: float | None = None
+    cost: float | None = None  # of all the rows, if there are costs
+    auc: float | None = None  # for two classes, if the rows have both
+    # By class, with None for one that is never predicted, or that no row has.
+    precision: dict[Label, float | None] | None = field(default=None, hash=False)
+    recall: dict[Label, float | None] | None = field(default=None, hash=False)
 
     def __str__(self) -> str:
         rows = f"rows      {self.n_rows:,}"
@@ -38,27 +44,115 @@ class Scores:
             return "\n".join([rows, *errors, f"R2        {self.r2:.4f}"])
         right = sum(self.confusion[at][at] for at in range(len(self.confusion[0])))
         accuracy = f"accuracy  {self.accuracy:.4f} ({right:,} of {self.n_rows:,})"
-        return "\n".join([rows, accuracy, "", *_confusion_lines(self.labels, self.confusion)])
+        lines = [rows, accuracy, *(f"{name:<10}{figure}" for name, figure in cost_and_auc(self))]
+        if by_class := class_lines(self, "class"):
+            lines += "", *by_class
+        return "\n".join([*lines, "", *_confusion_lines(self.labels, self.confusion)])
 
 
-def weighting_note(model: Model) -> str:
-    """For wherever the figures of a model with class weights are shown."""
-    pairs = zip(model.classes or (), model.class_factors, strict=True)
-    factors = ", ".join(f"{label_text(label)} x {by:.6g}" for label, by in pairs if by != 1)
-    return f"counts and probabilities are weighted by class: {factors}"
+def cost_and_auc(scores: Scores) -> list[tuple[str, str]]:
+    figures = []
+    if scores.cost is not None:
+        figures.append(("cost", f"{scores.cost:,.10g} ({scores.cost / scores.n_rows:.4g} a row)"))
+    if scores.auc is not None:
+        figures.append(("AUC", f"{scores.auc:.4f}"))
+    return figures
 
 
-def score(model: Model, rows: Rows, answers: NDArray[Any]) -> Scores:
-    """`answers` are labels or values, as `model.predict` gives them."""
+def class_lines(scores: Scores, heading: str) -> list[str]:
+    """Each class's precision and recall, or those of the classes with the lowest recall."""
+    if scores.precision is None or (recall := scores.recall) is None:
+        return []
+    shown = list(recall)
+    if left_out := shown[_MOST_CLASSES_SHOWN:]:
+        shown.sort(key=lambda label: 2 if (share := recall[label]) is None else share)
+    table = [
+        [label_text(label), _share_text(scores.precision[label]), _share_text(recall[label])]
+        for label in shown[:_MOST_CLASSES_SHOWN]
+    ]
+    more = [f"and {len(left_out):,} more, with no lower recall"] if left_out else []
+    return aligned([[heading, "precision", "recall"], *table]) + more
+
+
+def class_changes(old: Scores, new: Scores) -> list[str]:
+    def change(figure: str, label: Label) -> str:
+        before, after = (_share_text(getattr(each, figure).get(label)) for each in (old, new))
+        return f"{figure} {before} -> {after}"
+
+    labels = list({**old.recall, **new.recall}) if old.recall and new.recall else []
+    lines = [
+        f"{label_text(label)}: {change('precision', label)}, {change('recall', label)}"
+        for label in labels[:_MOST_CLASSES_SHOWN]
+    ]
+    return lines + [f"and {len(labels) - len(lines):,} more classes"] * (len(labels) > len(lines))
+
+
+def _share_text(share: float | None) -> str:
+    return "-" if share is None else f"{share:.4f}"
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+    from rich.cells import cell_len
+
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    return [
+        "  ".join(
+            cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)
+        ).rstrip()
+        for row in rows
+    ]
+
+
+def score(model: Model, rows: Rows, answers: NDArray[Any], costs: Costs | None = None) -> Scores:
+    """`answers` are labels or values, as `predict` gives them. `costs` replace the model's."""
     if not len(rows):
         raise TreegenError("there are no rows to score")
-    return score_predictions(model, model.predict(rows), answers)
+    return score_predictions(model, *predictions_to_score(model, rows), answers, costs)
 
 
-def score_predictions(model: Model, predicted: NDArray[Any], answers: NDArray[Any]) -> Scores:
+def predictions_to_score(model: Model, rows: Rows) -> tuple[NDArray[Any], Floats]:
+    """With the second class's probability if there are two classes, and otherwise nothing."""
+    if len(model.classes or ()) != 2:
+        return model.predict(rows), np.empty(0)
+    raw = model.predict_raw(rows)
+    return evaluate.predictions(model, raw), evaluate.outputs(model, raw)[:, 1]
+
+
+def score_predictions(
+    model: Model,
+    predicted: NDArray[Any],
+    leanings: Floats,
+    answers: NDArray[Any],
+    costs: Costs | None = None,
+) -> Scores:
     if model.classes is None:
         return _score_values(predicted, np.asarray(answers, np.float64))
-    return _score_labels(model.classes, predicted.tolist(), np.asarray(answers).tolist())
+    true = np.asarray(answers).tolist()
+    scores = _score_labels(model.classes, predicted.tolist(), true)
+    if costs is not None or model.costs:
+        scores = replace(scores, cost=_cost(scores, model.costs if costs is None else costs))
+    if len(leanings):
+        first, second = (leanings[[each == label for each in true]] for label in model.classes)
+        scores = replace(scores, auc=_auc(first, second))
+    return scores
+
+
+def _cost(scores: Scores, costs: Costs) -> float:
+    labels = scores.labels or ()
+    return math.fsum(
+        count * costs.get((truth, said), float(truth != said))
+        for truth, counts in zip(labels, scores.confusion or (), strict=True)
+        for said, count in zip(labels, counts, strict=False)
+    )
+
+
+def _auc(first: Floats, second: Floats) -> float | None:
+    """How often a row of the second class outscores one of the first. A tie counts a half."""
+    if not (len(first) and len(second)):
+        return None
+    ascending = np.sort(first)
+    below, up_to = np.searchsorted(ascending, second), np.searchsorted(ascending, second, "right")
+    return int((below + up_to).sum()) / (2 * len(first) * len(second))
 
 
 def _score_labels(classes: tuple[Label, ...], predicted: list[Label], true: list[Label]) -> Scores:
@@ -76,8 +170,15 @@ def _score_labels(classes: tuple[Label, ...], predicted: list[Label], true: list
     position = {label: index for index, label in enumerate(labels)}
     confusion = np.zeros((len(labels), len(classes)), np.int64)
     np.add.at(confusion, tuple([position[x] for x in each] for each in (true, predicted)), 1)
+
+    def right_of(totals: NDArray[np.int64]) -> dict[Label, float | None]:
+        counts = zip(classes, confusion.diagonal().tolist(), totals.tolist(), strict=False)
+        return {label: right / total if total else None for label, right, total in counts}
+
     return Scores(
         len(true),
+        precision=right_of(confusion.sum(axis=0)),
+        recall=right_of(confusion.sum(axis=1)),
         accuracy=int(confusion.trace()) / len(true),
         labels=labels,
         confusion=tuple(map(tuple, confusion.tolist())),

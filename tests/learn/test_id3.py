@@ -5,7 +5,7 @@ import pytest
 import treegen
 from support import hazards, needs
 from support.learning import cross_predictions, reference, table
-from treegen import TreegenError, measures
+from treegen import measures
 
 SETS = ["weather", "contact_lenses", "watermelon2", "loan"]
 BOOK_GAINS = {
@@ -52,7 +52,8 @@ def test_gini_gives_the_same_tree_on_loan():
 def test_gain_ratio_resists_a_column_that_names_the_rows():
     frame = table("contact_lenses")
     frame.insert(0, "patient", [f"p{n}" for n in range(24)])
-    roots = [id3(frame, criterion=each).trees[0].condition(0) for each in ("entropy", "gain-ratio")]
+    models = [id3(frame, criterion=by, categorical="patient") for by in ("entropy", "gain-ratio")]
+    roots = [model.trees[0].condition(0) for model in models]
     assert [frame.columns[root.feature] for root in roots] == ["patient", "tear-prod-rate"]
 
 
@@ -69,9 +70,14 @@ def test_few_whole_numbers_are_categories_and_few_fractions_get_a_branch_each():
     assert model.predict([[1, 1.9], [1, 2.1], [3, 1.5]]).tolist() == ["b", "a", "c"]
 
 
-def test_a_continuous_column_is_refused_with_the_ways_out():
-    with pytest.raises(TreegenError, match=r"'temperature' \(12 values\).*--bins N.*c4.5 or cart"):
-        id3(table("weather_numeric"))
+def test_a_number_is_cut_at_the_midpoint_of_greatest_gain():
+    """Zhou's Machine Learning, figure 4.8: texture, then density at 0.381 or touch."""
+    model = id3(table("watermelon3"))
+    (tree,) = model.trees
+    assert [model.features[at].name for at in model.used_features] == ["纹理", "触感", "密度"]
+    assert model.features[tree.condition(0).feature].name == "纹理"
+    assert tree.threshold[tree.feature >= 0].tolist() == pytest.approx([(0.360 + 0.403) / 2])
+    assert len(np.unique(model.apply(table("watermelon3")))) == 5
 
 
 def test_missing_values_get_a_branch_of_their_own():

@@ -22,7 +22,7 @@ MAY_IMPORT = {
     "dsl": {"ir", "lower"},
     "importers": {"ir", "lower", "search", "runtime", "tables"},
     "loading": {"ir", "dsl", "importers"},
-    "learn": {"ir", "lower", "runtime", "metrics", "tables"},
+    "learn": {"ir", "lower", "runtime", "metrics", "tables", "loading"},
     "measures": {"ir", "learn", "tables"},
     "exporters": {"ir", "lower", "runtime", "dsl"},
     "analysis": {"ir", "lower", "search", "runtime", "metrics", "tables", "dsl", "loading"},

@@ -184,6 +184,11 @@ def test_eval_prints_accuracy_and_the_confusion_matrix(model, saved):
     assert result.stdout.splitlines() == [
         "rows      5",
         "accuracy  0.6000 (3 of 5)",
+        "AUC       0.7500",  # of the four pairs, two are in order and two tie
+        "",
+        "class  precision  recall",
+        '"no"   0.6667     1.0000',
+        '"yes"  0.5000     0.5000',
         "",
         'true \\ predicted  "no"  "yes"',
         '"no"                 2      0',
@@ -211,7 +216,7 @@ def test_with_many_classes_eval_lists_the_commonest_mistakes():
     scores = treegen.evaluate(
         model, pd.DataFrame({"x": [0, 1, 1, 2], "y": ["c5", "c6", "c6", "c2"]})
     )
-    assert [line.strip() for line in str(scores).splitlines()[3:]] == [
+    assert [line.strip() for line in str(scores).split("\n\n")[-1].splitlines()] == [
         '2  "c6" predicted as "c1"',
         '1  "c5" predicted as "c0"',
     ]

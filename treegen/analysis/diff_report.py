@@ -8,7 +8,7 @@ from typing import Literal
 from treegen.ir import Label
 from treegen.ir.floats import format_number
 from treegen.lower.notation import Cell, label_text, row_text
-from treegen.metrics import Scores
+from treegen.metrics import Scores, class_changes
 
 
 @dataclass(frozen=True)
@@ -138,8 +138,12 @@ def _data_lines(data: DataDifference) -> list[str]:
         lines.append(f"  {only_probabilities:,} more changed only their probabilities")
     if data.outputs_changed and not data.moves:
         lines.append(f"  the largest change is {data.largest_change:.6g}")
-    for name, figure in (("accuracy", "accuracy"), ("RMSE", "rmse"), ("MAE", "mae"), ("R2", "r2")):
-        before, after = (getattr(each, figure, None) for each in (data.old_scores, data.new_scores))
+    for name in ("accuracy", "cost", "AUC", "RMSE", "MAE", "R2"):
+        before, after = (
+            getattr(each, name.lower(), None) for each in (data.old_scores, data.new_scores)
+        )
         if before is not None and after is not None and not math.isnan(before):
             lines.append(f"{name}: {before:.6g} -> {after:.6g}")
+    if data.old_scores and data.new_scores:
+        lines += class_changes(data.old_scores, data.new_scores)
     return lines

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,13 +13,16 @@ from treegen.analysis.leaf_fitting import Fit, check_fittable, class_positions, 
 from treegen.dsl.editing import with_returns
 from treegen.dsl.reader import Document, read_document
 from treegen.dsl.source import SIGNATURE, Source, is_text_format
-from treegen.dsl.writer import leaf_texts, output_texts, write
+from treegen.dsl.writer import leaf_texts, write
 from treegen.errors import TreegenError
 from treegen.files import PathLike, real_path
 from treegen.ir import Feature, Model
+from treegen.ir.costs import cheapest
 from treegen.ir.floats import Bools, Floats, Rows
+from treegen.ir.transforms import with_more_features
 from treegen.loading import model_and_document
-from treegen.metrics import weighting_note
+from treegen.lower.class_options import weighting_note
+from treegen.lower.notation import output_texts
 from treegen.overwriting import (
     Replacement,
     check_replaceable,
@@ -56,8 +59,8 @@ class Refit:
         total = sum(len(tree.leaves) for tree in self.model.trees)
         rows = f"{self.n_rows:,} row{'s' * (self.n_rows > 1)}"
         lines = [f"{len(self.changes):,} of {total:,} leaves changed, on {rows}"]
-        if self.model.class_factors:
-            lines.append(weighting_note(self.model))
+        if note := weighting_note(self.model):
+            lines.append(note)
         for change in flips + others[:_LISTED]:
             note = "   (the label changed)" * change.flips_label
             lines.append(f"  line {change.line}: {change.old} -> {change.new}{note}")
@@ -102,6 +105,8 @@ def refit(
     if destination:
         check_replaceable(destination, SIGNATURE, inputs, force=force)
     old = document or read_document(Source("the model", write(loaded)))
+    if weight is None and loaded.row_weight:
+        weight = loaded.row_weight
     rows, truth, weights = _read_cases(loaded, data, weight, target=target, **reading)
     reached = loaded.apply(rows)
     fits = [fit(loaded, tree, reached[:, n], truth, weights) for n, tree in enumerate(loaded.trees)]
@@ -156,7 +161,7 @@ def _read_cases(
     features = model.features
     if weight is not None and weight not in (feature.name for feature in features):
         features = (*features, Feature(weight))  # to be read like any other number
-    cases = read_rows(replace(model, features=features), data, answers="required", **reading)
+    cases = read_rows(with_more_features(model, features), data, answers="required", **reading)
     if cases.answers is None or not len(cases.rows):
         raise TreegenError("the data has no rows to refit on")
     weights = np.ones(len(cases.rows))
@@ -185,8 +190,11 @@ def _edits(model: Model, fits: Sequence[Fit]) -> Iterator[_Edit]:
     outputs = output_texts(model.targets, model.classes)
     for number, (tree, (leaves, _)) in enumerate(zip(model.trees, fits, strict=True)):
         nodes = np.flatnonzero(tree.is_leaf).tolist()
-        before, after = leaf_texts(tree.leaves, outputs), leaf_texts(leaves, outputs)
-        flips = (tree.leaves.scores.argmax(axis=1) != leaves.scores.argmax(axis=1)).tolist()
+        before, after = (
+            leaf_texts(each, outputs, model.cost_matrix) for each in (tree.leaves, leaves)
+        )
+        labels = [cheapest(each.scores, model.cost_matrix) for each in (tree.leaves, leaves)]
+        flips = (labels[0] != labels[1]).tolist()
         for node, old, new, flip in zip(nodes, before, after, flips, strict=True):
             if old != new:
                 yield _Edit(number, node, old, new, flip and model.classes is not None)

@@ -28,8 +28,10 @@ def compare_on_data(
         labels = evaluate.predictions(old, old_raw), evaluate.predictions(new, new_raw)
         relabelled = labels[0] != labels[1]
         moves.update(zip(*(each[relabelled].tolist() for each in labels), strict=True))
+    costs = new.costs or old.costs or None  # the same for both, or the totals would not compare
     old_scores, new_scores = (
-        None if cases.answers is None else score(model, rows, cases.answers) for model in (old, new)
+        None if cases.answers is None else score(model, rows, cases.answers, costs)
+        for model in (old, new)
     )
     return rows, DataDifference(
         len(rows),

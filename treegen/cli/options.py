@@ -18,6 +18,23 @@ force_option = click.option(
 )
 
 
+def _costs(_: click.Context, __: click.Parameter, texts: tuple[str, ...]) -> Any:
+    try:
+        return {pair: float(cost) for pair, cost in (text.rsplit("=", 1) for text in texts)} or None
+    except ValueError:
+        raise click.BadParameter("write TRUTH:PREDICTED=N, as in bad:good=5") from None
+
+
+cost_option = click.option(
+    "--cost",
+    "costs",
+    multiple=True,
+    callback=_costs,
+    metavar="TRUTH:PREDICTED=N",
+    help="What a mistake costs; repeatable. Other mistakes cost 1.",
+)
+
+
 def stacked(*decorators: Callable[[Any], Any]) -> Callable[[Function], Function]:
     """Several options as one decorator, in this order in the help."""
 

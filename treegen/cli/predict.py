@@ -36,7 +36,7 @@ def command(
 
     DATA may be - for standard input. Its columns are found by name, in any order.
     """
-    from treegen.metrics import weighting_note
+    from treegen.lower.class_options import weighting_note
     from treegen.runtime.predictor import Predictor
     from treegen.tables.scoring import stream_rows
     from treegen.tables.writing import PredictionWriter

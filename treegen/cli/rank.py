@@ -22,7 +22,7 @@ def command(data: Path, **options: Any) -> None:
 
     A category is measured with a branch for each value, and a number at its best threshold.
     """
-    from treegen.learn.report import aligned
+    from treegen.metrics import aligned
 
     table = treegen.rank(data, **take(options, [*TYPING_OPTIONS, *READING_OPTIONS]))
     form = ".6g" if "conditional_variance" in table else ".3f"

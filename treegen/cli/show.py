@@ -30,7 +30,7 @@ def command(model_path: Path, rules: bool, max_depth: int | None, tree: int | No
     from treegen.exporters.picture.sketch import tree_title
     from treegen.exporters.picture.terminal import draw
     from treegen.exporters.summary import combination, headline
-    from treegen.metrics import weighting_note
+    from treegen.lower.class_options import weighting_note
     from treegen.search.regions import Search
 
     if rules and max_depth is not None:
@@ -43,8 +43,8 @@ def command(model_path: Path, rules: bool, max_depth: int | None, tree: int | No
         click.echo(headline(model))
         if count > 1:
             click.echo(combination(model))
-    if model.class_factors:
-        click.echo(weighting_note(model), err=rules)
+    if note := weighting_note(model):
+        click.echo(note, err=rules)
     search = Search(model)
     for number in range(count) if tree is None else [tree]:
         if count > 1:

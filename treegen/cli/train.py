@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from treegen.cli.options import FILE, stacked, take
+from treegen.cli.options import FILE, cost_option, stacked, take
 from treegen.cli.outputs import check_outputs, export_option_names, output_options, write_outputs
 from treegen.cli.reading import reading_options, typing_options
 from treegen.exporting import Outputs
@@ -64,6 +64,12 @@ _method_options = stacked(
         metavar="balanced|LABEL=W",
         help="Multiply the weight of a class's rows; repeatable.",
     ),
+    cost_option,
+    click.option(
+        "--start",
+        type=FILE,
+        help="A tree whose tests and decisions stay. Training grows below its leaves with weights.",
+    ),
 )
 
 _size_options = stacked(
@@ -117,6 +123,7 @@ _run_options = stacked(
     click.option("--cv", type=int, metavar="K", help="Also score by K-fold cross-validation."),
     click.option("--seed", type=int, metavar="N", help="For setting rows aside.  [default: 0]"),
     click.option("--threads", type=int, metavar="N", help="[default: one for each core]"),
+    click.option("--trace", is_flag=True, help="Print each node's candidates, with their gains."),
 )
 
 
@@ -132,14 +139,13 @@ def command(data: Path, paths: tuple[Path, ...], force: bool, verify: bool, **op
     """Learn a tree from a table with CART, C4.5 or ID3."""
     export_options = take(options, export_option_names(without=["max_depth"]))
     tables = [Path(each) for each in (data, options["validation"]) if isinstance(each, str | Path)]
-    outputs = Outputs(paths, force, tables=tables, is_learned=True)
+    outputs = Outputs(paths, force, options["start"], tables, is_learned=True)
     check_outputs(outputs, export_options, verify=verify)
-    from treegen.learn.holding_out import model_rows
-    from treegen.learn.training import run_training
+    from treegen.learn.training import input_rows, run_training
 
     model, report, dataset = run_training(data, take(options, list(options)))
     click.echo(f"{report}\n")
-    rows = model_rows(dataset) if verify or "scores" in export_options else None
+    rows = input_rows(model, dataset) if verify or "scores" in export_options else None
     write_outputs(model, outputs, export_options, verify=verify, rows=rows)
     if not paths:
         _show_unsaved(model)

@@ -50,7 +50,7 @@ class Model:
     # By class: what training multiplied its rows' weights by. Empty if that is 1 for all.
     class_factors: tuple[float, ...] = ()
     comments: Mapping[HeaderKey, Comment] = field(default_factory=dict, compare=False)
-    row_weight: str = ""  # the column of the training table that weighed its rows
+    row_weight: str = field(default="", compare=False)  # the column that weighed the training rows
     na: tuple[str, ...] | None = None  # the cells that meant missing in it, if not the usual ones
     costs: Costs = field(default_factory=dict)
     requirements: tuple[Requirement, ...] = ()

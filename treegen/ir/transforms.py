@@ -2,9 +2,11 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from treegen.ir import Condition, Cut, Feature, Let, Model, Table, Test, Tree
-from treegen.ir.conditions import combine, fold
-from treegen.ir.expressions import Number
+from treegen.ir.conditions import Compound, Join, combine, fold
+from treegen.ir.expressions import Number, Read
 from treegen.ir.features import UnreadFeature
 from treegen.ir.floats import Precision, widen
 
@@ -38,6 +40,48 @@ def restated(model: Model, features: tuple[Feature, ...], precision: Precision) 
     return replace(
         model, features=features, precision=precision, trees=tuple(trees), requirements=()
     )
+
+
+def with_more_features(model: Model, features: tuple[Feature, ...]) -> Model:
+    """`features` starts with the model's own. The lets follow them, so their numbers move."""
+    if not model.lets:
+        return replace(model, features=features)
+    n_old = len(model.features)
+
+    def moved(column: int) -> int:
+        return column if column < n_old else column + len(features) - n_old
+
+    def moved_test(test: Test) -> Test:
+        return replace(test, feature=moved(test.feature))
+
+    def moved_let(let: Let) -> Let:
+        value = let.value
+        if isinstance(value, Table):
+            keys = tuple(key if isinstance(key, int) else moved_test(key) for key in value.keys)
+            return replace(let, value=replace(value, keys=keys))
+        steps = (Read(moved(step.index)) if isinstance(step, Read) else step for step in value)
+        return replace(let, value=tuple(steps))
+
+    def moved_condition(condition: Condition) -> Condition:
+        if not isinstance(condition, Compound):
+            return moved_test(condition)
+        steps = (step if isinstance(step, Join) else moved_test(step) for step in condition.steps)
+        return Compound(tuple(steps))
+
+    trees = tuple(
+        replace(
+            tree,
+            feature=np.array(list(map(moved, tree.feature.tolist())), np.int32),
+            side_table={node: moved_condition(each) for node, each in tree.side_table.items()},
+        )
+        for tree in model.trees
+    )
+    requirements = tuple(
+        each if each.when is None else replace(each, when=moved_condition(each.when))
+        for each in model.requirements
+    )
+    lets = tuple(map(moved_let, model.lets))
+    return replace(model, features=features, lets=lets, trees=trees, requirements=requirements)
 
 
 def as_shipped(model: Model) -> Model:

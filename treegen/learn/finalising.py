@@ -18,9 +18,10 @@ from treegen.learn.growing_tree import GrowingTree
 from treegen.learn.kernels.ordering import list_in_preorder
 from treegen.learn.kernels.records import NO_BRANCH
 from treegen.learn.options import Options
-from treegen.learn.preparing import Edges, Prepared, find_class
+from treegen.learn.preparing import Edges, Prepared
 from treegen.learn.thresholds import narrowed
 from treegen.learn.workers import return_freed_memory
+from treegen.lower.class_options import find_class
 
 # What a leaf says: its node's weights or mean; the same, as the default of that node's split;
 # only its node's majority; or `unseen_label`.
@@ -81,14 +82,14 @@ class _Ordered(NamedTuple):
 
 def finalise(growing: GrowingTree, prepared: Prepared, options: Options) -> Model:
     return_freed_memory(len(growing))
-    nodes = _in_order(_binary(growing, prepared, options))
+    nodes = _in_order(_binary(growing, prepared, options), prepared.precision)
     return_freed_memory(len(growing))
     return _model(nodes, growing, prepared, options)
 
 
 def nodes_reached(growing: GrowingTree, prepared: Prepared, options: Options, rows: Floats) -> Ints:
     """The grown node at which each row stops: a leaf, or a split that has no branch for it."""
-    nodes = _in_order(_binary(growing, prepared, options))
+    nodes = _in_order(_binary(growing, prepared, options), prepared.precision)
     return np.asarray(nodes.origin[_model(nodes, growing, prepared, options).apply(rows)[:, 0]])
 
 
@@ -158,8 +159,10 @@ def _write_bins(binary: _Binary, growing: GrowingTree, node: int, edges: Edges) 
     binary.write_chain(node, links, children[-1])
 
 
-def _in_order(binary: _Binary) -> _Ordered:
-    threshold, precision = narrowed(*binary.cuts.T)
+def _in_order(binary: _Binary, precision: Precision | None) -> _Ordered:
+    threshold = binary.cuts[:, 1]
+    if precision != "float64":
+        threshold, precision = narrowed(*binary.cuts.T)
     order = np.empty(binary.size, np.int32)
     list_in_preorder(binary.true_child, binary.false_child, order)
     is_split = binary.true_child[order] >= 0

@@ -29,6 +29,7 @@ from treegen.learn.kernels.records import (
     Summary,
 )
 from treegen.learn.methods import Method
+from treegen.learn.trace import Searches, candidates_of
 from treegen.learn.workers import Workers, return_freed_memory
 from treegen.tables.dataset import Dataset
 
@@ -83,9 +84,14 @@ class _NewSplits(NamedTuple):
     member_category: Ints
 
 
-def grow(dataset: Dataset, method: Method, workers: Workers) -> GrowingTree:
-    """The cuts of the growing tree have their `low` and `high`, but no threshold yet."""
-    grower = _Grower(dataset, method, workers)
+def grow(
+    dataset: Dataset, method: Method, workers: Workers, searches: Searches | None = None
+) -> GrowingTree:
+    """The cuts of the growing tree have their `low` and `high`, but no threshold yet.
+
+    `searches` is filled with each node's candidates.
+    """
+    grower = _Grower(dataset, method, workers, searches)
     waiting = [grower.root()]
     total = waiting[0].nodes.weight.sum()
     while waiting:
@@ -104,8 +110,11 @@ def grow(dataset: Dataset, method: Method, workers: Workers) -> GrowingTree:
 
 
 class _Grower:
-    def __init__(self, dataset: Dataset, method: Method, workers: Workers) -> None:
+    def __init__(
+        self, dataset: Dataset, method: Method, workers: Workers, searches: Searches | None
+    ) -> None:
         self.n_nodes = 0
+        self._searches = searches
         self._dataset, self._method, self._workers = dataset, method, workers
         self._width = len(dataset.classes or [None])
         self._features = group_features(dataset)
@@ -139,7 +148,7 @@ class _Grower:
 
     def split(self, frontier: Frontier) -> Frontier:
         """The open children. The frontier's blocks are used up."""
-        routes = self._route(frontier, self._search(frontier))
+        routes = self._choose(frontier, self._search(frontier))
         children, cases = self._divide(frontier, routes)
         self._note_splits(frontier, routes, children)
         parents = np.repeat(frontier.numbers, routes.n_branches)
@@ -182,10 +191,19 @@ class _Grower:
         self._for_each_block(search, frontier)
         return found
 
-    def _route(self, frontier: Frontier, found: Candidates) -> Routes:
+    def _choose(self, frontier: Frontier, found: Candidates) -> Routes:
+        features = np.empty(len(frontier.numbers), np.int32)
+        choose(found, frontier.nodes, self._method.rules, self._method.in_average, features)
+        if self._searches is not None:
+            for feature, gains in enumerate(found.gain):
+                tried = np.where(gains > -np.inf, feature, LEAF).astype(np.int32)
+                routes = self._route(frontier, found, tried)
+                for at, candidate in candidates_of(frontier.cases, frontier.nodes, found, routes):
+                    self._searches.setdefault(int(frontier.numbers[at]), []).append(candidate)
+        return self._route(frontier, found, features)
+
+    def _route(self, frontier: Frontier, found: Candidates, features: Ints) -> Routes:
         nodes, n_cases, rules = frontier.nodes, len(frontier.cases.row), self._method.rules
-        features = np.empty(len(nodes.weight), np.int32)
-        choose(found, nodes, rules, self._method.in_average, features)
         routes = Routes(
             branch=np.empty(n_cases, np.int32),
             category=np.full(n_cases, -1, np.int32),

@@ -18,6 +18,9 @@ class HeldOut(NamedTuple):
     answers: Ints | Floats  # as in a Dataset; -1 for a class that the model does not have
     weights: Floats
 
+    def take(self, chosen: NDArray[np.intp]) -> "HeldOut":
+        return HeldOut(self.rows[chosen], self.answers[chosen], self.weights[chosen])
+
 
 def held_out(dataset: Dataset) -> HeldOut:
     return HeldOut(model_rows(dataset), dataset.answers, weights_of(dataset))
@@ -62,15 +65,23 @@ def _parted(dataset: Dataset, aside: NDArray[np.intp]) -> tuple[Dataset, Dataset
     return take_rows(dataset, np.flatnonzero(~is_aside)), take_rows(dataset, np.sort(aside))
 
 
-def savings(growing: GrowingTree, stops: Ints, cases: HeldOut, *, has_classes: bool) -> Floats:
+def savings(
+    growing: GrowingTree, stops: Ints, cases: HeldOut, costs: Floats | None, *, has_classes: bool
+) -> Floats:
     """[2, nodes + 1]: the loss, and the squared loss, that each split saves the held-out rows.
 
-    The last column holds those of the root as a leaf. A loss is an error, or a squared residual.
+    The last column holds those of the root as a leaf. A loss is a squared residual, an error, or
+    one of the `costs`, which are by truth and prediction.
     """
     said = growing.sums.argmax(axis=1) if has_classes else growing.sums[:, 0]
+    if costs is not None:
+        said = (growing.sums @ costs[:-1]).argmin(axis=1)
 
     def losses(nodes: Ints, answers: Ints | Floats) -> Floats:
-        loss = (said[nodes] != answers) * 1.0 if has_classes else (said[nodes] - answers) ** 2
+        if costs is not None:
+            loss = costs[answers.astype(np.intp), said[nodes].astype(np.intp)]
+        else:
+            loss = (said[nodes] != answers) * 1.0 if has_classes else (said[nodes] - answers) ** 2
         return np.array([loss, loss**2])
 
     saved = np.zeros((2, len(growing) + 1))

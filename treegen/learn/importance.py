@@ -13,12 +13,12 @@ from treegen.lower.multiway import node_weights
 
 
 def importances(model: Model, criterion: str | None = None) -> dict[str, float]:
-    """Each feature's share of the impurity that the splits remove, by the leaves' weights.
+    """Each column's share of the impurity that the splits remove, by the leaves' weights.
 
     The criterion is by default Gini for leaves with class weights, and variance for others.
     """
     check_choice("criterion", criterion, CRITERIA)
-    removed = np.zeros(len(model.features))
+    removed = np.zeros(len(model.columns))
     for tree in model.trees:
         weights, splits = node_weights(tree), np.flatnonzero(~tree.is_leaf)
         if not weights.any() and len(splits):
@@ -35,7 +35,7 @@ def importances(model: Model, criterion: str | None = None) -> dict[str, float]:
             tested = list({test.feature for test in tests_in(tree.side_table[node])})
             removed[tested] += gain / len(tested)
     shares = removed / (removed.sum() or 1)
-    return {each.name: share for each, share in zip(model.features, shares.tolist(), strict=True)}
+    return {each.name: share for each, share in zip(model.columns, shares.tolist(), strict=True)}
 
 
 def _variance_removed(

@@ -6,6 +6,8 @@ import numpy as np
 
 from treegen.ir.floats import Floats, Ints
 
+_CELLS_AT_ONCE = 1 << 18  # with thousands of classes, a few copies of the whole would fill memory
+
 
 class SplitMeasures(NamedTuple):
     conditional_entropy: float
@@ -17,6 +19,14 @@ class SplitMeasures(NamedTuple):
 
 def impurities(class_weights: Floats, criterion: str) -> Floats:
     """Of each row of weights: its Gini impurity, or for other criteria its entropy in bits."""
+    n_blocks = min(class_weights.size // _CELLS_AT_ONCE, len(class_weights))
+    if class_weights.ndim == 1 or n_blocks < 2:
+        return _impurities(class_weights, criterion)
+    blocks = np.array_split(class_weights, n_blocks)
+    return np.concatenate([_impurities(block, criterion) for block in blocks])
+
+
+def _impurities(class_weights: Floats, criterion: str) -> Floats:
     totals = class_weights.sum(axis=-1, keepdims=True)
     shares = class_weights / np.where(totals > 0, totals, 1)
     losses = 1 - shares if criterion == "gini" else -np.log2(np.where(shares > 0, shares, 1))

@@ -31,7 +31,7 @@ _LEAST_COUNT = {
     "seed": 0,
     "threads": 1,
 }
-_FOR_CLASSES = ("class_weight", "unseen_label")
+_FOR_CLASSES = ("class_weight", "costs", "unseen_label")
 _PRUNING_OF = {
     "confidence": "error-based",
     "ccp_alpha": "cost-complexity",
@@ -60,6 +60,8 @@ class Options:
     impute: str | None = None
     unseen_label: Label | None = None
     class_weight: str | Mapping[Label, float] | None = None
+    costs: Mapping[tuple[Label, Label], float] | None = None
+    trace: bool = False
     seed: int = 0
     threads: int | None = None
 

@@ -1,17 +1,18 @@
 """What is done to a table before a tree is grown on it: weights, imputed values and bins."""
 
-from collections.abc import Mapping
+from collections.abc import Container
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from treegen.errors import TreegenError, did_you_mean
-from treegen.ir import Feature, Label
-from treegen.ir.floats import Floats
-from treegen.learn.options import Options, is_number
+from treegen.errors import TreegenError
+from treegen.ir import Feature
+from treegen.ir.floats import Floats, Precision
+from treegen.learn.options import Options
 from treegen.learn.thresholds import short_midpoints
+from treegen.runtime.columns import loosely
 from treegen.tables.dataset import Column, Dataset
 from treegen.tables.messages import warn
 
@@ -35,6 +36,7 @@ class Prepared:
     features: tuple[Feature, ...]  # as the model declares them
     edges: dict[int, Edges]  # by feature
     fills: dict[int, float]  # by feature: what stands for a missing value in `dataset`
+    precision: Precision | None = None  # if it is not the learner's to choose
 
 
 def take_rows(dataset: Dataset, rows: NDArray[np.intp]) -> Dataset:
@@ -81,74 +83,45 @@ def check_weights(dataset: Dataset, options: Options) -> None:
         )
 
 
-def class_factors(dataset: Dataset, class_weight: Any) -> Floats:
-    """By class: what its rows' weights are multiplied by."""
-    classes = dataset.classes or ()
-    if isinstance(class_weight, str) and class_weight == "balanced":
-        totals = np.bincount(dataset.answers.astype(np.intp), dataset.weights, len(classes))
-        even = totals.sum() / np.count_nonzero(totals)
-        return np.asarray(even / np.where(totals > 0, totals, even))
-    if not isinstance(class_weight, Mapping):
-        raise TreegenError(
-            f"class_weight must be 'balanced' or give classes their weights, not {class_weight!r}"
-        )
-    factors = np.ones(len(classes))
-    for label, factor in class_weight.items():
-        position = find_class(classes, label)
-        if position is None:
-            hint = did_you_mean(str(label), map(str, classes))
-            raise TreegenError(f"class_weight: {dataset.target!r} has no class {label!r}.{hint}")
-        if not (is_number(factor) and factor >= 0):
-            raise TreegenError(
-                f"class_weight: {label!r} needs a weight of 0 or more, not {factor!r}"
-            )
-        factors[position] = factor
-    return factors
+def with_few_numbers_as_categories(dataset: Dataset, declared: Container[str] = ()) -> Dataset:
+    """For ID3 without bins. Fractions cannot name categories; they stay, to get a bin each.
 
-
-def find_class(classes: tuple[Label, ...], label: Any) -> int | None:
-    """The command line can only spell a label, so its spelling will do."""
-    for position, known in enumerate(classes):
-        spelling = str(label).capitalize() if isinstance(known, bool) else str(label)
-        if known == label or str(known) == spelling:
-            return position
-    return None
-
-
-def with_few_numbers_as_categories(dataset: Dataset) -> Dataset:
-    """For ID3 without bins. Fractions cannot name categories; they stay, to get a bin each."""
-    features, columns, continuous = list(dataset.features), list(dataset.columns), []
-    most = max(_FEW_VALUES, min(2 * _FEW_VALUES, len(dataset) // _ROWS_A_VALUE))
+    So do the numbers of a tree to start from, whose loose names are `declared`.
+    """
+    features, columns = list(dataset.features), list(dataset.columns)
     for number, (feature, column) in enumerate(zip(features, columns, strict=True)):
-        if feature.categories is None:
+        if (
+            feature.categories is None
+            and loosely(feature.name) not in declared
+            and _has_few_values(column)
+        ):
             values = np.unique(column[~np.isnan(column)])
-            if len(values) > most:
-                continuous.append(f"{feature.name!r} ({len(values):,} values)")
-            elif len(values) and (np.abs(values) < 2**53).all() and not (values % 1).any():
+            if len(values) and (np.abs(values) < 2**53).all() and not (values % 1).any():
                 features[number] = Feature(feature.name, tuple(map(int, values)))
                 positions = np.where(np.isnan(column), -1, np.searchsorted(values, column))
                 columns[number] = positions.astype(np.int32)
-    if continuous:
-        others = f" and {len(continuous) - 5:,} more" if len(continuous) > 5 else ""
-        raise TreegenError(
-            f"ID3 splits only on categories, and these columns are continuous: "
-            f"{', '.join(continuous[:5])}{others}. Discretise them with --bins N, use "
-            "--algorithm c4.5 or cart, or name them with --categorical or --ignore"
-        )
     return replace(dataset, features=tuple(features), columns=tuple(columns))
 
 
-def prepare(dataset: Dataset, options: Options) -> Prepared:
+def _has_few_values(column: Column) -> bool:
+    most = max(_FEW_VALUES, min(2 * _FEW_VALUES, len(column) // _ROWS_A_VALUE))
+    return len(np.unique(column[~np.isnan(column)])) <= most
+
+
+def prepare(dataset: Dataset, options: Options, hidden: Container[int] = ()) -> Prepared:
+    """A `hidden` column is made constant, so that nothing splits on it."""
     features, columns = list(dataset.features), list(dataset.columns)
     edges, fills = {}, {}
     for number, feature in enumerate(dataset.features):
-        column = columns[number]
+        column = np.zeros_like(columns[number]) if number in hidden else columns[number]
         if options.impute and not (missing := is_missing(column)).all():
             by_mean = options.impute == "mean" and feature.categories is None
             fill = (_mean if by_mean else _mode)(column[~missing], weights_of(dataset)[~missing])
             cell = column.dtype.type(fill)
             column, fills[number] = np.where(missing, cell, column), float(cell)
-        if feature.categories is None and (options.bins or options.algorithm == "id3"):
+        if feature.categories is None and (
+            options.bins or (options.algorithm == "id3" and _has_few_values(column))
+        ):
             edges[number] = _edges(column, options)
             thresholds = edges[number].threshold
             if number in fills:

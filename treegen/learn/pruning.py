@@ -1,6 +1,7 @@
 """The ways of cutting a growing tree back that leave its remaining splits as they are."""
 
 import heapq
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -22,24 +23,32 @@ def gains(growing: GrowingTree, criterion: str) -> Floats:
     return np.asarray(lowered.clip(min=0) / growing.weight[0])
 
 
-def best_first(growing: GrowingTree, criterion: str, max_leaves: int) -> GrowingTree:
-    """Keep the splits that growing by greatest gain would make, but for any too wide to fit."""
-    gain, to_leaves = gains(growing, criterion), np.ones(len(growing), np.bool_)
-    waiting, n_leaves = [(0.0, 0)], 1
-    while waiting and n_leaves < max_leaves:
-        _, node = heapq.heappop(waiting)
-        children = growing.children(node)
-        if children and n_leaves + len(children) - 1 <= max_leaves:
-            to_leaves[node] = False
-            n_leaves += len(children) - 1
+def best_first(trees: Sequence[GrowingTree], criterion: str, more_leaves: int) -> list[GrowingTree]:
+    """Keep the splits that growing by greatest gain would make, but for any too wide to fit.
+
+    The trees compete for the leaves that they may have beyond one each.
+    """
+    total = sum(tree.weight[0] for tree in trees)
+    gain = [gains(tree, criterion) * (tree.weight[0] / total) for tree in trees]
+    to_leaves = [np.ones(len(tree), np.bool_) for tree in trees]
+    waiting = sorted((-each[0], number, 0) for number, each in enumerate(gain))
+    while waiting and more_leaves > 0:
+        _, number, node = heapq.heappop(waiting)
+        children = trees[number].children(node)
+        if children and len(children) - 1 <= more_leaves:
+            to_leaves[number][node] = False
+            more_leaves -= len(children) - 1
             for child in children:
-                heapq.heappush(waiting, (-gain[child], child))
-    return growing.cut_back(to_leaves)
+                heapq.heappush(waiting, (-gain[number][child], number, child))
+    return [tree.cut_back(cut) for tree, cut in zip(trees, to_leaves, strict=True)]
 
 
-def collapsed(growing: GrowingTree) -> GrowingTree:
-    """Without the subtrees that make no fewer training errors than a leaf would."""
-    errors = growing.weight - growing.sums.max(axis=1)
+def collapsed(growing: GrowingTree, losses: Floats | None) -> GrowingTree:
+    """Without the subtrees that make no fewer training errors, or cost no less, than a leaf."""
+    if losses is None:
+        errors = growing.weight - growing.sums.max(axis=1)
+    else:
+        errors = (growing.sums @ (losses[:-1] / losses[:-1].max())).min(axis=1)
     return growing.cut_back(growing.sum_of_leaves(errors) >= errors - _COLLAPSE_SLACK)
 
 

@@ -1,13 +1,15 @@
 """The summary of a training run."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
 from treegen.ir import Feature, Model
 from treegen.learn.importance import importances
+from treegen.lower.class_options import costs_text, weighting_note
 from treegen.lower.notation import name_text
-from treegen.metrics import Scores, weighting_note
+from treegen.metrics import Scores, aligned, class_lines, cost_and_auc
 from treegen.tables.messages import counted
 
 _MOST_COLUMNS_SHOWN = 40
@@ -26,10 +28,14 @@ class TrainingReport:
     ccp_alpha: float | None  # if cross-validation chose it
     test: Scores | None
     cv: Scores | None
+    training: Scores | None = None  # on the rows that it learnt from, if there are costs
+    trace: str | None = None
 
     @cached_property
     def importances(self) -> dict[str, float]:
         """Each feature's share of the impurity that the tree removes."""
+        if np.isnan(self.model.trees[0].leaves.weights).all():  # it was all written by hand
+            return {column.name: 0.0 for column in self.model.columns}
         return importances(self.model, self.criterion)
 
     def __str__(self) -> str:
@@ -48,15 +54,23 @@ class TrainingReport:
             ["method", method],
             ["tree", f"{leaves}, depth {self.depth}, {model.precision}"],
         ]
-        if model.class_factors:
-            facts.append(["weights", weighting_note(model)])
-        for name, scores in (("test", self.test), ("cv", self.cv)):
+        if note := weighting_note(model):
+            facts.append(["weights", note])
+        if model.costs:
+            facts.append(["costs", costs_text(model.costs)])
+        by_class = []
+        for name, scores in (("train", self.training), ("test", self.test), ("cv", self.cv)):
             if scores is not None:
-                facts.append([name, _in_a_line(scores)])
-        return "\n".join([*aligned(facts), "", *self._columns()])
+                facts.append(
+                    [name, _in_a_line(scores, "row" if name == "train" else "held-out row")]
+                )
+                if lines := class_lines(scores, f"{name}: class"):
+                    by_class += ["", *lines]
+        trace = [self.trace] if self.trace else []
+        return "\n".join([*trace, *aligned(facts), *by_class, "", *self._columns()])
 
     def _columns(self) -> list[str]:
-        features = self.model.features
+        features = self.model.columns
         by_importance = sorted(features, key=lambda feature: -self.importances[feature.name])
         shown = by_importance[:_MOST_COLUMNS_SHOWN]
         rows = [
@@ -70,26 +84,15 @@ class TrainingReport:
         return lines
 
 
-def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
-    from rich.cells import cell_len
-
-    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
-    return [
-        "  ".join(
-            cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)
-        ).rstrip()
-        for row in rows
-    ]
-
-
 def _type(feature: Feature) -> str:
     if feature.categories is None:
         return "number"
     return f"category ({feature.kind}, {counted(len(feature.categories), 'value')})"
 
 
-def _in_a_line(scores: Scores) -> str:
-    rows = f"on {counted(scores.n_rows, 'held-out row')}"
+def _in_a_line(scores: Scores, noun: str) -> str:
+    rows = f"on {counted(scores.n_rows, noun)}"
     if scores.accuracy is not None:
-        return f"accuracy {scores.accuracy:.4f} {rows}"
+        more = [f", {name} {figure}" for name, figure in cost_and_auc(scores)]
+        return "".join([f"accuracy {scores.accuracy:.4f} {rows}", *more])
     return f"RMSE {scores.rmse:.6g}, MAE {scores.mae:.6g}, R2 {scores.r2:.4f} {rows}"

@@ -8,7 +8,7 @@ import numpy as np
 from treegen.ir.floats import Floats, Precision
 from treegen.learn.growing_tree import GrowingTree
 from treegen.learn.kernels.records import Longs
-from treegen.tables.dataset import Dataset
+from treegen.tables.dataset import Column, Dataset
 
 _NEAR = 0.01  # of the gap between the two values
 _LARGEST_EXACT_POWER = 22  # of ten, in a float64
@@ -28,14 +28,18 @@ def with_training_values(growing: GrowingTree, dataset: Dataset) -> GrowingTree:
     threshold, high = growing.low.copy(), growing.high.copy()
     for feature, nodes in growing.splits_by_feature().items():
         if dataset.features[feature].categories is None:
-            column = dataset.columns[feature]
-            values = np.sort(column.astype(np.float64))
-            limits = _generous_midpoints(
-                growing.low[nodes], high[nodes], np.finfo(column.dtype.name).eps
+            threshold[nodes], high[nodes] = around_midpoints(
+                growing.low[nodes], high[nodes], dataset.columns[feature]
             )
-            above = np.searchsorted(values, limits, "right")
-            threshold[nodes], high[nodes] = values[above - 1], values[above]
     return replace(growing, low=threshold, high=high, threshold=threshold)
+
+
+def around_midpoints(low: Floats, high: Floats, column: Column) -> tuple[Floats, Floats]:
+    """The column's values on either side of each midpoint."""
+    values = np.sort(column.astype(np.float64))
+    limits = _generous_midpoints(low, high, np.finfo(column.dtype.name).eps)
+    above = np.searchsorted(values, limits, "right")
+    return values[above - 1], values[above]
 
 
 def short_midpoints(low: Floats, high: Floats) -> Floats:

@@ -9,15 +9,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treegen.errors import TreegenError, TreegenWarning, did_you_mean
-from treegen.ir import Leaves, Model, Tree
+from treegen.ir import Leaves, Model, Tree, evaluate
+from treegen.ir.floats import Floats
 from treegen.learn.fitting import fit
 from treegen.learn.holding_out import HeldOut, folds, model_rows, split_off
 from treegen.learn.options import OPTION_NAMES, Options, check_count, check_share, is_number
 from treegen.learn.preparing import with_few_numbers_as_categories
 from treegen.learn.report import TrainingReport
+from treegen.learn.starting import Start, check_start, joined, load_start, options_for
 from treegen.learn.workers import Workers, start_workers
-from treegen.metrics import Scores, score, score_predictions
+from treegen.metrics import Scores, predictions_to_score, score, score_predictions
 from treegen.runtime.cells import number_in
+from treegen.runtime.columns import loosely
 from treegen.tables.dataset import Dataset
 from treegen.tables.options import Reading, reading_from
 from treegen.tables.scoring import read_rows
@@ -47,42 +50,53 @@ def train(
 
     The table:     task, categorical, ignore, weight, and a file's na, encoding, sheet, ...
     The method:    algorithm ("cart", "c4.5", "id3"), criterion, bins, binning, impute,
-                   unseen_label, class_weight
+                   unseen_label, class_weight, costs ({(truth, predicted): cost})
+    A policy:      start (a tree whose tests and decisions stay)
     Growing:       max_depth, min_samples_split, min_samples_leaf, min_weight_fraction_leaf,
                    min_gain, max_leaves
     Pruning:       prune, confidence, ccp_alpha, validation
     Scoring:       test_size, cv
-    Also:          seed, threads
+    Also:          seed, threads, trace
 
     `report` is called with the summary of the run, which holds the scores that `test_size` and
-    `cv` ask for. Without it, those two print the summary.
+    `cv` ask for. Without it, those two and `trace` print the summary.
     """
     training = run_training(data, {"target": target, **options})
     if report is not None:
         report(training.report)
-    elif training.report.test or training.report.cv:
+    elif training.report.test or training.report.cv or training.report.trace:
         print(training.report)
     return training.model
 
 
 def run_training(data: Any, given: Mapping[str, Any]) -> Training:
-    refuse_unknown(given, [*OPTION_NAMES, *_SCORING_OPTIONS])
+    refuse_unknown(given, [*OPTION_NAMES, *_SCORING_OPTIONS, "start"])
+    written, hidden = None, set[str]()
+    if given.get("start") is not None:
+        written = load_start(given["start"])
+        given, hidden = options_for(written, given)
     options = Options.of(_among(given, OPTION_NAMES))
     test_size, n_folds = map(given.get, _SCORING_OPTIONS)
     check_share("test_size", test_size)
     check_count("cv", n_folds, 2)
-    dataset = whole = read_for(options, data, given)
+    dataset, start = read_for(options, data, given), None
     if options.algorithm == "id3" and not options.bins:
-        dataset = with_few_numbers_as_categories(dataset)
+        declared = {loosely(each.name) for each in written.features} if written else set()
+        dataset = with_few_numbers_as_categories(dataset, declared)
+    if written is not None:
+        check_start(written, options)
+        start, dataset = joined(written, dataset, hidden)
     if options.validation is not None and not is_number(options.validation):
-        options = replace(options, validation=_read_validation(dataset, options.validation, given))
-    aside = None
+        validation = _read_validation(dataset, options.validation, given, start)
+        options = replace(options, validation=validation)
+    whole, aside = dataset, None
     if test_size is not None:
         dataset, aside = split_off(dataset, test_size, options.seed, "test_size")
     with start_workers(options.threads) as workers:
-        cv = None if n_folds is None else _cross_validate(dataset, options, n_folds, workers)
-        fitted = fit(dataset, options, workers)
-    model = replace(fitted.model, na=reading_from(na=given.get("na")).na)
+        cv = None if n_folds is None else _cross_validate(dataset, options, n_folds, workers, start)
+        fitted = fit(dataset, options, workers, start)
+    row_weight = "" if given.get("weight") is None else str(given["weight"])
+    model = replace(fitted.model, row_weight=row_weight, na=reading_from(na=given.get("na")).na)
     report = TrainingReport(
         model=model,
         n_rows=len(dataset),
@@ -91,8 +105,10 @@ def run_training(data: Any, given: Mapping[str, Any]) -> Training:
         criterion=options.criterion_for(has_classes=dataset.classes is not None),
         prune=options.pruning,
         ccp_alpha=fitted.ccp_alpha,
-        test=None if aside is None else score(model, model_rows(aside), _answers(model, aside)),
+        test=None if aside is None else _scores(model, aside),
         cv=cv,
+        training=_scores(model, dataset) if model.costs else None,
+        trace=fitted.trace,
     )
     return Training(model, report, whole)
 
@@ -132,10 +148,16 @@ def _among(given: Mapping[str, Any], names: Iterable[str]) -> dict[str, Any]:
     return {name: given[name] for name in names if given.get(name) is not None}
 
 
-def _read_validation(dataset: Dataset, table: Any, given: Mapping[str, Any]) -> HeldOut:
+def _read_validation(
+    dataset: Dataset, table: Any, given: Mapping[str, Any], start: Start | None
+) -> HeldOut:
     """Read as any model of these columns would read it."""
     leaf = Tree.from_preorder([None], Leaves.of_scores([0.0]))
-    reader = Model(dataset.features, (dataset.target,), dataset.classes, (leaf,))
+    reader = (
+        start.model
+        if start
+        else Model(dataset.features, (dataset.target,), dataset.classes, (leaf,))
+    )
     reading = _among(given, _READING_OPTIONS if is_path(table) else ["na"])
     cases = read_rows(reader, table, answers="required", **reading)
     assert cases.answers is not None
@@ -148,21 +170,35 @@ def _read_validation(dataset: Dataset, table: Any, given: Mapping[str, Any]) -> 
     if given.get("weight") is not None:
         message = "the rows of a validation table all weigh 1"
         warnings.warn(message, TreegenWarning, stacklevel=4)
-    return HeldOut(cases.rows.astype(np.float64), answers, np.ones(len(answers)))
+    rows = evaluate.as_compared(reader, cases.rows) if start else cases.rows
+    return HeldOut(rows.astype(np.float64), answers, np.ones(len(answers)))
 
 
-def _cross_validate(dataset: Dataset, options: Options, count: int, workers: Workers) -> Scores:
+def _cross_validate(
+    dataset: Dataset, options: Options, count: int, workers: Workers, start: Start | None
+) -> Scores:
     """Each row is predicted by the tree of the fold that left it out."""
     if count > len(dataset):
         raise TreegenError(f"cv: {count} folds need as many rows, and there are {len(dataset)}")
-    predicted, answers = [], []
+    found = []
     for number, (training, aside) in enumerate(folds(dataset, count, options.seed)):
         workers.stage = f"fold {number + 1} of {count}: "
-        model = fit(training, options, workers).model
-        predicted.append(model.predict(model_rows(aside)))
-        answers.append(_answers(model, aside))
+        model = fit(training, replace(options, trace=False), workers, start).model
+        found.append(
+            (*predictions_to_score(model, input_rows(model, aside)), _answers(model, aside))
+        )
     workers.stage = ""
-    return score_predictions(model, np.concatenate(predicted), np.concatenate(answers))
+    predicted, leanings, answers = map(np.concatenate, zip(*found, strict=True))
+    return score_predictions(model, predicted, leanings, answers)
+
+
+def input_rows(model: Model, dataset: Dataset) -> Floats:
+    """Without the columns of the model's lets."""
+    return model_rows(dataset)[:, : len(model.features)]
+
+
+def _scores(model: Model, dataset: Dataset) -> Scores:
+    return score(model, input_rows(model, dataset), _answers(model, dataset))
 
 
 def _answers(model: Model, dataset: Dataset) -> NDArray[Any]:

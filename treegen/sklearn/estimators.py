@@ -5,7 +5,7 @@ They are dataclasses for the sake of the `__init__`, from which scikit-learn rea
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
@@ -80,7 +80,8 @@ class _Tree(BaseEstimator):  # type: ignore[misc]
             options["weight"] = _free_name("sample_weight", frame)
             frame[options["weight"]] = as_weights(sample_weight, frame)
         with _raising_value_errors():
-            self.model_, report, _ = run_training(frame, options)
+            model, report, _ = run_training(frame, options)
+        self.model_ = replace(model, row_weight="")  # `sample_weight` is no column of the user's
         self._criterion = report.criterion
 
     def _rows(self, X: Any) -> Rows:
