@@ -11,6 +11,7 @@ from catboost import CatBoostClassifier, CatBoostRegressor, Pool
 from importers.oracle import assert_close, assert_same_leaves
 from support.commands import run
 from treegen import TreegenError, convert, load
+from treegen.importers.catboost import columns, counters
 from treegen.ir import Cut, Member
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*unseen")
@@ -107,6 +108,15 @@ def test_two_names_that_share_a_hash():
     twins = {"job": {"chef": "n3145", "pilot": "n75469"}}
     fitted = fit(frame=FRAME.replace(twins))
     assert_same_answers(convert(fitted, data=FRAME.replace(twins)), fitted, GRID.replace(twins))
+
+
+def test_the_self_check_catches_a_wrong_prior(fitted, monkeypatch):
+    def without_prior(counter, counts):
+        return np.r_[counters.grades_of(counter, counts)[:-1], 0]
+
+    monkeypatch.setattr(columns, "grades_of", without_prior)
+    with pytest.raises(TreegenError, match="leaves differ"):
+        convert(fitted, data=FRAME)
 
 
 def test_an_array_of_rows_serves_as_data():

@@ -10,7 +10,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from importers.oracle import classes_of, mixed_frame, numbers
 from treegen import TreegenError, convert
-from treegen.importers.catboost import models as catboost
+from treegen.importers.catboost import columns as catboost
 from treegen.importers.lightgbm import models as lightgbm
 from treegen.importers.lightgbm import trees as lightgbm_trees
 from treegen.importers.sklearn import models as sklearn

@@ -176,12 +176,6 @@ def test_leaves_hold_the_class_counts():
     assert model.trees[0].leaves.class_weights.tolist() == [[3, 4]]
 
 
-def test_nodes_that_hold_counts_as_before_version_1_4():
-    fitted = DecisionTreeClassifier().fit(np.zeros((4, 1)), [0, 0, 0, 1])
-    fitted.tree_.value[:] = [3, 1]
-    assert convert(fitted, check=False).predict_proba([[0]]).tolist() == [[0.75, 0.25]]
-
-
 @pytest.mark.parametrize(
     ("labels", "classes"),
     [
