@@ -48,7 +48,7 @@ class Sample:
             positions = _positions(table.header, names, wanted)
             for block in islice(table.blocks(), None if whole else 1):
                 for column, at in positions.items():
-                    cells = block(at)
+                    cells: Any = block(at)
                     if isinstance(cells, FrameCells):
                         parts[column].append(cells.series)
                     else:
