@@ -40,7 +40,7 @@ def write_tables(folder: Path, count: int) -> dict[str, Path]:
 
 
 def by_pandas(path: Path) -> list[np.ndarray]:
-    """The same job: numbers, and sorted codes for text."""
+    """To check our result by: numbers, and sorted codes for text."""
     return [
         column.to_numpy() if column.dtype.kind == "f" else column.factorize(sort=True)[0]
         for _, column in pd.read_csv(path).items()
@@ -51,9 +51,9 @@ def beside_pandas(name: str, path: Path) -> list[str]:
     dataset = read_dataset(path)
     for ours, theirs in zip([*dataset.columns, dataset.answers], by_pandas(path), strict=True):
         np.testing.assert_array_equal(ours, theirs)
-    seconds = best_time(lambda: read_dataset(path), 3)
-    peer = best_time(lambda: by_pandas(path), 3)
-    return [name, f"{seconds:.2f} s", f"{peer:.2f} s", f"{seconds / peer:.1f}x"]
+    seconds = best_time(lambda: read_dataset(path), 5)
+    peer = best_time(lambda: pd.read_csv(path), 5)
+    return [name, f"{seconds:.3f} s", f"{peer:.3f} s", f"{seconds / peer:.1f}x"]
 
 
 def ten_times(path: Path) -> Path:
@@ -76,7 +76,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         paths = write_tables(Path(folder), count)
         print_table(
-            [f"{count:,} rows of", "treegen", "pandas", "ratio"],
+            [f"{count:,} rows of", "treegen", "pandas.read_csv", "ratio"],
             [beside_pandas(name, path) for name, path in paths.items()],
         )
         usual = paths["6 numbers, 8 texts"]

@@ -175,7 +175,7 @@ def test_streaming_holds_no_more_for_more_rows(model, saved):
         tracemalloc.stop()
         return most
 
-    assert peak(120_000) < 1.1 * peak(50_000)
+    assert peak(400_000) < 1.1 * peak(130_000)
 
 
 def test_eval_prints_accuracy_and_the_confusion_matrix(model, saved):

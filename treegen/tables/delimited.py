@@ -28,7 +28,7 @@ from treegen.tables.text_columns import TextRows, Texts, first_bytes, lengths, t
 # A tie goes to the earlier one: commas and spaces turn up inside cells more than the others do.
 _SEPARATORS = "\t;,| "
 _SAMPLE_LINES = 100
-_BYTES_A_COLUMN, _MOST_BYTES = 1 << 15, 1 << 22  # of a piece
+_BYTES_A_COLUMN, _MOST_BYTES = 1 << 17, 1 << 22  # of a piece
 
 
 class DelimitedText:

@@ -26,6 +26,7 @@ from treegen.tables.text_columns import (
     texts_of,
 )
 
+_TRIAL_CELLS = 64
 _OTHER_MARK = {".": ",", ",": "."}
 _TWO_READINGS = re.compile(r"[-+−]?[1-9]\d{0,2}([.,])\d{3}")
 _SPELLINGS = {
@@ -115,7 +116,7 @@ class PlainNumbers(NamedTuple):
 def plain_numbers(column: Texts, missing: Sequence[str]) -> PlainNumbers | None:
     """In bulk, if every cell is missing or a number with no mark but one decimal mark."""
     # Arrow goes on after a cell that fails, and slowly, so the first cells are tried alone.
-    trials = enumerate(_respellings(column[:FIRST_CELLS], missing))
+    trials = enumerate(_respellings(column[:_TRIAL_CELLS], missing))
     least = next((step for step, (_, _, plain) in trials if _cast(plain) is not None), None)
     if least is None:
         return None

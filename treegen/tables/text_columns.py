@@ -35,8 +35,8 @@ class TextRows:
     def last(self) -> list[str]:
         return [column[-1].as_py() for column in self.columns]
 
-    def without_last(self) -> "TextRows":
-        return TextRows(self.lines[:-1], [column[:-1] for column in self.columns])
+    def __getitem__(self, rows: slice) -> "TextRows":
+        return TextRows(self.lines[rows], [column[rows] for column in self.columns])
 
     def may_hold(self, header: Sequence[str]) -> bool:
         """False only if no row is blank and none is the header. It judges by first bytes."""

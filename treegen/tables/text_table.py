@@ -60,14 +60,9 @@ class TextTable:
     def blocks(self) -> Iterator[Callable[[int], TextCells]]:
         """Each block gives its cells of the column at a position."""
         evidence = [Evidence(self._usual_mark, is_complete=False) for _ in range(self._width)]
-        parts: list[TextRows] = []
-        for part in self._without_totals(self._parts()):
-            parts.append(part)
-            if sum(map(len, parts)) >= self._block_rows:
-                yield partial(self._cells, joined(parts, self._width), evidence)
-                parts = []
-        if parts:
-            yield partial(self._cells, joined(parts, self._width), evidence)
+        for rows in self._large_parts():
+            for start in range(0, len(rows), _BLOCK_ROWS):
+                yield partial(self._cells, rows[start : start + _BLOCK_ROWS], evidence)
 
     def whole(self) -> Callable[[int], TextCells]:
         evidence = [Evidence(self._usual_mark, is_complete=True) for _ in range(self._width)]
@@ -80,6 +75,15 @@ class TextTable:
         if self._is_sheet and holds(column, NO_VALUE):
             raise formula_without_value(cells.place(cells.texts.index(NO_VALUE)))
         return cells
+
+    def _large_parts(self) -> Iterator[TextRows]:
+        parts: list[TextRows] = []
+        for part in self._without_totals(self._parts()):
+            parts.append(part)
+            if sum(map(len, parts)) >= self._block_rows:
+                yield joined(parts, self._width)
+                parts = []
+        yield joined(parts, self._width)
 
     def _parts(self) -> Iterator[TextRows]:
         source = self._source
@@ -108,7 +112,7 @@ class TextTable:
         if held:
             warn(f"{self.origin}:{held.lines[-1]}: left out the last row, which holds totals")
             if len(held) > 1:
-                yield held.without_last()
+                yield held[:-1]
 
     def _rows(self, records: Iterable[Record]) -> Iterator[Record]:
         width = self._width
