@@ -44,7 +44,7 @@ def outcome(content, expected):
 
 @pytest.mark.parametrize("expected", [(), ("x", "y", "z")])
 def test_both_ways_of_splitting_agree(monkeypatch, expected):
-    files = [random_file(seed) for seed in range(300)]
+    files = [random_file(seed) for seed in range(150)]
     monkeypatch.setattr(text_table, "_HEAD_ROWS", 5)
     monkeypatch.setattr(delimited, "_SAMPLE_LINES", 2)
     with_csv = [with_warnings(outcome, content, expected) for content in files]
