@@ -171,3 +171,18 @@ def test_scikit_learns_two_class_boosting_runs_on_an_avr(scores, tmp_path):
     rows = np.arange(4.0)[:, None]
     model = treegen.convert(GradientBoostingClassifier(n_estimators=2).fit(rows, [0, 0, 1, 1]))
     check_on_board(find_board("ATmega328P"), model, rows, tmp_path, scores=scores)
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("case", ["weather", "close_votes", "boosted", "boosted_in_integers"])
+def test_the_stated_flash_is_near_what_the_linker_makes(board, case, tmp_path):
+    make, options = CASES[case]
+    kept = label_object(board, make(), tmp_path, **options)
+    chip = next(name for name in BOARDS if BOARDS[name] is board).replace("ATmega328P", "AVR")
+    stated = re.search(rf"([\d,]+) (?:bytes )?on an? {chip}", (tmp_path / "m.h").read_text())[1]
+    sizes = []
+    for body in ("0", "label(x)"):
+        source = f"int label(const void *); long x[9]; int main(void) {{ return {body}; }}"
+        (tmp_path / "main.c").write_text(source)
+        sizes.append(board.size(board.link(tmp_path, "main.c", kept))[0])
+    assert int(stated.replace(",", "")) == pytest.approx(sizes[1] - sizes[0], rel=0.2, abs=200)

@@ -15,11 +15,13 @@ from support.derived_models import DERIVED_HAZARDS, random_derived_model, ratio
 from support.random_models import random_rows
 from treegen.exporters.c99.runner import run
 from treegen.ir import Cut, Feature, Leaves, Let, Model, Table, Tree
+from treegen.search.edge_rows import edge_rows
 
 
 def check(model, folder, **options):
     treegen.export(model, folder / "m.h", **options)
-    assert_agrees(model, run(model, folder / "m.h", random_rows(model)))
+    rows = np.vstack([random_rows(model), edge_rows(model, 300)])
+    assert_agrees(model, run(model, folder / "m.h", rows))
 
 
 @pytest.fixture

@@ -7,6 +7,7 @@ import pytest
 
 import treegen
 from support.commands import run
+from support.derived_models import DERIVED_HAZARDS
 from support.hazards import HAZARDS
 from support.needs import tool
 from treegen.exporters import registry
@@ -194,3 +195,11 @@ def test_swapped_classes_in_python_are_caught(tmp_path):
     treegen.export(garden(), path)
     path.write_text(path.read_text().replace('("corn", "oats"', '("oats", "corn"', 1))
     assert treegen.verify(garden(), path).checks[0].status == "disagrees"
+
+
+@pytest.mark.parametrize(("name", "has_band"), [("mean_of_sigmoids", True), ("two_forests", False)])
+def test_the_band_around_a_tie_is_stated_where_there_is_one(name, has_band, tmp_path):
+    treegen.export(DERIVED_HAZARDS[name](), tmp_path / "m.onnx")
+    report = treegen.verify(DERIVED_HAZARDS[name](), tmp_path / "m.onnx")
+    assert report
+    assert ("within 1e-12 of a tie" in str(report)) == has_band

@@ -7,7 +7,7 @@ from treegen.exporters.c99.arrays import Flash, Lookup
 from treegen.exporters.c_syntax import comment_text, number_literal
 from treegen.ir import Model
 from treegen.ir.expressions import Expression, Interpolate, Number, Read, Step, fold_expression
-from treegen.lower.formulas import expanded, formula_of, steps_behind
+from treegen.lower.formulas import expanded, formula_of, operation_of, steps_behind
 
 _SIGNS = {"add": "+", "subtract": "-"}
 _FROM_LIBM = ("exp", "log")
@@ -37,6 +37,7 @@ class Arithmetic:
         self.operations: set[str] = set()
         self.curves: dict[Interpolate, Curve] = {}
         self.numbers: list[float] = []
+        self.terms: list[str] = []  # each operation that was printed, in order
 
     @property
     def needs_libm(self) -> bool:
@@ -57,6 +58,7 @@ class Arithmetic:
                 self.numbers.append(step.value)
                 return number_literal(step.value), step.value <= 0
             operands = ", ".join(text for text, _ in terms)
+            self.terms.append(str(operation_of(step)))
             if isinstance(step, Interpolate):
                 return f"{self._curve(step)}({operands})", False
             self.operations.add(step.operation)

@@ -8,7 +8,7 @@ import numpy as np
 from treegen.errors import TreegenError
 from treegen.exporters.c99.arithmetic import Arithmetic
 from treegen.exporters.c99.arrays import Flash
-from treegen.exporters.c99.costs import Costs, costs_of, fits_avr
+from treegen.exporters.c99.costs import Costs, costs_of, fits_avr, flash_text
 from treegen.exporters.c99.leaves import COUNT_UNIT, Counts
 from treegen.exporters.c99.lets import Lets, let_columns
 from treegen.exporters.c99.names import constant_groups
@@ -39,13 +39,18 @@ def render(
     arithmetic = Arithmetic(flash := Flash(prefix))
     lets = Lets(model, plan.compared, arithmetic, flash) if let_columns(model) else None
     formula = ranks = None
+    if isinstance(model.output, Formula) and model.classes and plan.scoring.method != "leaf":
+        ranks = arithmetic.computation(model, of_ranks=True)
+    terms_of_label = list(arithmetic.terms)
     if isinstance(model.output, Formula):
-        if model.classes and plan.scoring.method != "leaf":
-            ranks = arithmetic.computation(model, of_ranks=True)
         formula = arithmetic.computation(model, of_ranks=False)
     further = [*(lets.lookups if lets else ()), *arithmetic.lookups]
     tables.lookups.update({f"derived_{number}": each for number, each in enumerate(further)})
-    costs = costs_of(plan, tables, arithmetic)
+    costs = costs_of(plan, tables, terms_of_label if model.classes else arithmetic.terms)
+    platform = _platform_values(plan, tables, arithmetic)
+    needs_double = plan.compared.precision == "float64" or (lets and lets.has_arithmetic)
+    on_avr = platform["fits_avr"] and platform["fits_float"] and not needs_double
+    linked = flash_text(plan, costs, prefix.upper(), on_avr=on_avr)
     text = render_template(
         "c99/header.h.j2",
         p=prefix,
@@ -61,20 +66,22 @@ def render(
         tie_band=tie_band(model) if ranks else 0,
         tables=tables,
         costs=costs,
+        linked=linked,
         index=tables.index_type,
         read={name: lookup.item for name, lookup in tables.lookups.items()},
         **_interface_values(model, prefix),
         **_test_values(plan),
         **_scoring_values(plan),
-        **_platform_values(plan, tables, arithmetic),
+        **platform,
     )
-    return Rendered(text.encode(), _notes(plan, costs))
+    return Rendered(text.encode(), _notes(plan, costs, linked))
 
 
-def _notes(plan: Plan, costs: Costs) -> tuple[str, ...]:
+def _notes(plan: Plan, costs: Costs, linked: str) -> tuple[str, ...]:
     notes = [
         f"predict: {costs.table_bytes:,} bytes of tables, about {costs.stack_bytes:,} bytes of "
-        f"stack, at most {costs.comparisons:,} comparisons"
+        f"stack, at most {costs.comparisons:,} comparisons",
+        f"flash, with code and library routines: {linked}",
     ]
     notes += plan.inputs.notes_on(plan.model)
     if bounds := plan.scoring.bounds:

@@ -105,7 +105,7 @@ class Lets:
             listed[number] = value
         numbers = sorted(listed)
         *values, default = round_nearest(
-            [*map(listed.get, numbers), table.default], model.precision
+            [*(listed[n] for n in numbers), table.default], model.precision
         )
         keys = None
         if numbers:

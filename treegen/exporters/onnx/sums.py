@@ -163,7 +163,7 @@ def _leaf_scores(graph: GraphBuilder, block: Block, n_scores: int) -> str:
     trees, rows = block.trees, block.reached
     role = "leaf_scores" if trees[0].tree is not None else "base_and_leaf_scores"
     if block.places is None and trees[0].weights.shape[1] == 1:
-        table = np.zeros((max(len(tree.weights) for tree in trees), len(trees)))
+        table: Floats = np.zeros((max(len(tree.weights) for tree in trees), len(trees)))
         for column, tree in enumerate(trees):
             table[: len(tree.weights), column] = tree.weights[:, 0]
         scores = graph.node("GatherElements", graph.constant(role, table, np.float64), rows)

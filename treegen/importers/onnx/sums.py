@@ -177,7 +177,8 @@ class Sums:
         shape = [0, len(raw_trees), 1]
         shape = graph.constant(found["shape"], "i").ravel().tolist() if "shape" in found else shape
         if (
-            (table.dtype, table.shape[1:]) != (np.float64, (len(raw_trees),))
+            table.dtype != np.float64
+            or table.shape[1:] != (len(raw_trees),)
             or [set(tree.target.tolist()) for tree in raw_trees]
             != [{n} for n in range(len(places))]
             or places.tolist() != list(range(count_targets(operator)))
