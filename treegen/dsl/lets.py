@@ -22,7 +22,7 @@ class LetReader:
         statement = self._statement
         if isinstance(statement.syntax, LookUp):
             table = self._table(statement.syntax)
-            return table and Let(unquoted_name(statement.tokens[1]), table)
+            return Let(unquoted_name(statement.tokens[1]), table) if table else None
         expression = read_expression(statement, self._operand, self._errors)
         return Let(unquoted_name(statement.tokens[1]), expression) if expression else None
 
