@@ -18,6 +18,7 @@ MAX_CONDITION_TESTS = 5_000
 MAX_EXPRESSION_DEPTH = 50
 MAX_EXPRESSION_STEPS = 5_000  # numbers, names and operations
 MAX_EXPANDED_STEPS = 500_000  # once the operations that a target lacks are written out
+MAX_JAVA_METHOD = 40_000  # characters of arithmetic; its bytecode must fit in 64 KiB
 MAX_ONNX_PATH = 10_000  # tests on one path; onnxruntime loads a tree by recursion
 MAX_ONNX_BYTES = (1 << 31) - 1  # protobuf stops here
 MAX_STATEMENT_CHARACTERS = 1 << 24  # of a .tree file; the longest is a list of categories

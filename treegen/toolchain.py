@@ -4,7 +4,7 @@ import os
 import shlex
 import shutil
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from treegen.errors import TreegenError
@@ -40,9 +40,23 @@ def find_tool(name: str) -> str:
     return path
 
 
-def run_program(command: Sequence[str | Path], failure: str, stdin: bytes = b"") -> bytes:
+def run_program(
+    command: Sequence[str | Path],
+    failure: str,
+    stdin: bytes = b"",
+    *,
+    folder: Path | None = None,
+    variables: Mapping[str, str] | None = None,
+) -> bytes:
     """The program's output. If it fails, `failure` opens the message."""
-    done = subprocess.run(command, input=stdin, capture_output=True, check=False)
+    done = subprocess.run(
+        command,
+        input=stdin,
+        capture_output=True,
+        check=False,
+        cwd=folder,
+        env={**os.environ, **(variables or {})},
+    )
     if done.returncode:
         lines = done.stderr.decode(errors="replace").strip().splitlines()[:_SHOWN_LINES]
         raise DidNotRun("\n".join([f"{failure} (exit status {done.returncode})", *lines]))

@@ -26,8 +26,8 @@ one way to call the file, such as `predict(text)`. Records of one call and answe
 
 import io
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -36,6 +36,7 @@ import numpy as np
 
 from treegen.exporters.rendering import render_template
 from treegen.exporters.running import Outcome, samples_of
+from treegen.exporters.target import Case
 from treegen.files import naming_the_file
 from treegen.ir import Label, Model
 from treegen.ir.floats import Floats
@@ -45,13 +46,23 @@ _LETTERS = {str: "s", int: "i", float: "f", bool: "b"}
 _NUMBER_TYPES = {"leaves": "<i4", "raw": "<f8", "outputs": "<f8"}
 
 
-@contextmanager
-def staged(path: Path, name: str, template: str, /, **values: Any) -> Iterator[Path]:
-    """The rendered driver, in a temporary folder that has a copy of the file as `name`."""
+def content_of(path: Path) -> bytes:
     with naming_the_file(path):
-        content = Path(path).read_bytes()
+        return Path(path).read_bytes()
+
+
+def staged(path: Path, name: str, template: str, /, **values: Any) -> AbstractContextManager[Path]:
+    """The rendered driver, in a temporary folder that has a copy of the file as `name`."""
+    return staged_files({name: content_of(path)}, template, **values)
+
+
+@contextmanager
+def staged_files(files: Mapping[str, bytes], template: str, /, **values: Any) -> Iterator[Path]:
+    """The same for any contents, by their paths within the folder."""
     with TemporaryDirectory(prefix="treegen-") as folder:
-        Path(folder, name).write_bytes(content)
+        for name, content in files.items():
+            Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
+            Path(folder, name).write_bytes(content)
         driver = Path(folder, Path(template).stem)
         driver.write_bytes(render_template(template, **values).encode())
         yield driver
@@ -67,12 +78,33 @@ def call_driver(
 ) -> list[Outcome]:
     """`rows_of(call)` gives the rows that a call answered, if the driver narrows or thins them."""
     rows = np.asarray(rows, np.float64)
+    (records,) = _replies(command, [_request(model, rows, with_cells=with_cells)])
+    return _outcomes(records, rows, rows_of)
+
+
+def call_driver_once(command: Sequence[str | Path], cases: Sequence[Case]) -> list[list[Outcome]]:
+    """For a driver that is slow to start. It is given a request and a reply for each file."""
+    rows = [np.asarray(each, np.float64) for _, _, each in cases]
+    requests = [
+        _request(case[0], each, with_cells=True) for case, each in zip(cases, rows, strict=True)
+    ]
+    return list(map(_outcomes, _replies(command, requests), rows))
+
+
+def _replies(command: Sequence[str | Path], requests: Sequence[bytes]) -> list[bytes]:
     with TemporaryDirectory(prefix="treegen-") as folder:
-        request, reply = Path(folder, "request"), Path(folder, "reply")
-        request.write_bytes(_request(model, rows, with_cells=with_cells))
-        reply.touch()
-        run_program([*command, request, reply], "it failed when called")
-        records = reply.read_bytes()
+        paths: list[Path] = []
+        for number, request in enumerate(requests):
+            paths += Path(folder, f"request{number}"), Path(folder, f"reply{number}")
+            paths[-2].write_bytes(request)
+            paths[-1].touch()
+        run_program([*command, *paths], "it failed when called")
+        return [reply.read_bytes() for reply in paths[1::2]]
+
+
+def _outcomes(
+    records: bytes, rows: Floats, rows_of: Callable[[str], Floats] | None = None
+) -> list[Outcome]:
     try:
         calls = _calls_in(records).items()
         outcomes = [_outcome(call, rows_of(call) if rows_of else rows, of) for call, of in calls]

@@ -36,6 +36,7 @@ class Comparisons:
     either: str = "||"
     false: str = "false"
     true: str = "true"
+    rewrite: Callable[[str], str] = str  # of a whole condition, once it is printed
 
 
 @dataclass(frozen=True, kw_only=True)

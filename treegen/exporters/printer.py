@@ -105,7 +105,7 @@ class Printer:
     def _condition(self, condition: Condition) -> str:
         forms = self._language.comparisons
         words: dict[Connective, str] = {"and": forms.both, "or": forms.either}
-        return spell(self.model, condition, self._comparison, words)
+        return forms.rewrite(spell(self.model, condition, self._comparison, words))
 
     def _comparison(self, comparison: Comparison) -> str:
         forms, x = self._language.comparisons, self._columns[comparison.feature]
@@ -226,6 +226,8 @@ class Printer:
         if forms.look_up is None:
             raise TreegenError(f"{self._language.name} has no way to look a value up in a table")
         self.used.add("look_up")
+        if not all(isinstance(key, int) for key in table.keys):
+            self.used.add("answer")
         keys = ", ".join(
             self._columns[key] if isinstance(key, int) else forms.answer.format(self.condition(key))
             for key in table.keys

@@ -44,6 +44,7 @@ _WALK_ARRAYS = {
     "widths": "How many scores a leaf of each tree has.",
     "first_scores": "The first raw score that each tree adds to.",
 }
+_NUMBERED = ("let_table", "curve_x", "curve_y", "tree_from")  # names that a number follows
 
 
 @dataclass(frozen=True)
@@ -261,13 +262,14 @@ def _constants(
         }
     )
     labels = [(model.columns[column].categories or ())[position] for column, position in named]
-    # The second word never begins with a digit, so none of these is taken for a numbered array.
     words = (
         f"{fields[column]}_{make_identifiers([str(label)], fallback='is')[0]}"
         for (column, _), label in zip(named, labels, strict=True)
     )
-    taken = _words_in(naming.templates) | {naming.constant(name) for name in _WALK_ARRAYS}
-    names = make_identifiers(map(naming.constant, words), fallback="category", reserved=taken)
+    wanted = list(map(naming.constant, words))
+    own = _words_in(naming.templates) | set(map(naming.constant, [*_WALK_ARRAYS, *_NUMBERED]))
+    taken = [name for name in wanted if name in own or name.rstrip("_0123456789") in own]
+    names = make_identifiers(wanted, fallback="category", reserved=taken)
     return {
         (column, position): Constant(
             name,

@@ -13,6 +13,9 @@ _FOLDERS = (
     "c99",
     "python",
     "javascript",
+    "java",
+    "go",
+    "rust",
     "onnx",
     "picture",
 )

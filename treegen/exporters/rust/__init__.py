@@ -1,0 +1,14 @@
+"""The Rust module."""
+
+from treegen.exporters.target import Target, deferred
+
+TARGETS = (
+    Target(
+        ".rs",
+        deferred("rust.source:render"),
+        deferred("rust.runner:run"),
+        forms={"Rust": {}},
+        derives_columns=True,
+        run_all=deferred("rust.runner:run_all"),
+    ),
+)
