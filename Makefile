@@ -4,7 +4,7 @@ VENV ?= .venv
 BENCH_VENV ?= .venv-bench
 BIN := $(abspath $(VENV))/bin
 
-.PHONY: demo test test-thorough lint bench
+.PHONY: demo test test-thorough lint bench examples
 
 demo: $(VENV)/base.stamp  ## Train the weather tree, export it and run every export
 	mkdir -p build/demo
@@ -23,6 +23,9 @@ lint: $(VENV)/dev.stamp
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict
+
+examples: $(VENV)/base.stamp  ## Rewrite examples/generated, after a change to a target
+	$(BIN)/python examples/regenerate.py
 
 bench: $(BENCH_VENV)/bench.stamp  ## Scoring speed beside the peers; benchmarks/ has the other topics
 	$(BENCH_VENV)/bin/python benchmarks/scoring.py
