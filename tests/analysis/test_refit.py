@@ -155,3 +155,11 @@ def test_class_weights_are_kept_and_shown(tmp_path, weighting):
     shown = run("show", path), run("predict", path, data, "--proba")
     for result in (trained, refitted, *shown, run("explain", path, data, "--row", 0)):
         assert "weighted" in result.output
+
+
+def test_the_weight_column_is_kept(tmp_path):
+    path = tmp_path / "m.tree"
+    treegen.export(treegen.train(ROWS, "y", weight="w"), path)
+    assert treegen.refit(path, ROWS).changes == ()
+    with pytest.raises(treegen.TreegenError, match="delete the line `row_weight`"):
+        treegen.refit(path, ROWS.drop(columns="w"))

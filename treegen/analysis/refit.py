@@ -161,7 +161,15 @@ def _read_cases(
     features = model.features
     if weight is not None and weight not in (feature.name for feature in features):
         features = (*features, Feature(weight))  # to be read like any other number
-    cases = read_rows(with_more_features(model, features), data, answers="required", **reading)
+    try:
+        cases = read_rows(with_more_features(model, features), data, answers="required", **reading)
+    except TreegenError as error:
+        if weight != model.row_weight or repr(weight) not in str(error):
+            raise
+        raise TreegenError(
+            f"{error}\nThe tree's rows were weighted by {weight!r}. Name another column with "
+            "--weight, or delete the line `row_weight` to count each row once"
+        ) from None
     if cases.answers is None or not len(cases.rows):
         raise TreegenError("the data has no rows to refit on")
     weights = np.ones(len(cases.rows))
