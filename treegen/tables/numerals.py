@@ -115,9 +115,11 @@ class PlainNumbers(NamedTuple):
 
 def plain_numbers(column: Texts, missing: Sequence[str]) -> PlainNumbers | None:
     """In bulk, if every cell is missing or a number with no mark but one decimal mark."""
-    # Arrow goes on after a cell that fails, and slowly, so the first cells are tried alone.
-    trials = enumerate(_respellings(column[:_TRIAL_CELLS], missing))
-    least = next((step for step, (_, _, plain) in trials if _cast(plain) is not None), None)
+    least: int | None = 0
+    if len(column) > FIRST_CELLS:
+        # Arrow goes on after a cell that fails, and slowly, so the first cells are tried alone.
+        trials = enumerate(_respellings(column[:_TRIAL_CELLS], missing))
+        least = next((step for step, (_, _, plain) in trials if _cast(plain) is not None), None)
     if least is None:
         return None
     for step, (texts, mark, plain) in enumerate(_respellings(column, missing)):
@@ -146,7 +148,7 @@ def _cast(column: Texts) -> Floats | None:
 
 
 def is_numeral(text: str) -> bool:
-    return Notation().read(text) is not None
+    return text.isdecimal() or Notation().read(text) is not None
 
 
 def split_currency(text: str) -> tuple[str, str]:

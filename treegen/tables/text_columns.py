@@ -19,6 +19,7 @@ Texts = Any  # a pyarrow.ChunkedArray of strings, with no nulls
 
 # The first bytes of an empty cell and of every white space in UTF-8.
 _MAY_START_BLANK = np.isin(np.arange(256), [*range(33), 0xC2, 0xE1, 0xE2, 0xE3])
+_SHORT_COLUMN = 4096  # to copy it costs less than to visit each of its chunks
 FIRST_CELLS = 256  # what most questions about a column can be answered from
 
 
@@ -62,6 +63,8 @@ def rows_of_cells(lines: Sequence[int], rows: Sequence[Sequence[str]]) -> TextRo
 def joined(parts: Sequence[TextRows], width: int) -> TextRows:
     lines = np.concatenate([np.empty(0, np.int64), *(part.lines for part in parts)])
     chunks = ([c for part in parts for c in part.columns[at].chunks] for at in range(width))
+    if parts and len(lines) < _SHORT_COLUMN:
+        return TextRows(lines, [pa.chunked_array([pa.concat_arrays(each)]) for each in chunks])
     return TextRows(lines, [pa.chunked_array(each, pa.string()) for each in chunks])
 
 
@@ -94,7 +97,7 @@ def first_bytes(column: Texts) -> NDArray[np.uint8]:
 
 def lengths(column: Texts) -> Ints:
     """In bytes."""
-    return as_numpy(pc.binary_length(column).chunks, np.int32)
+    return np.concatenate([ends[1:] - ends[:-1] for ends, _ in map(_buffers, column.chunks)])
 
 
 def _buffers(chunk: Any) -> tuple[Ints, NDArray[np.uint8]]:
