@@ -1,6 +1,6 @@
 """What an importer hands back, and how a source's trees and outputs become a model."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Generator, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -8,6 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from treegen.errors import TreegenError
+from treegen.importers.intake import Intake
+from treegen.importers.sample import Sample
 from treegen.ir import Condition, Feature, Label, Leaves, Let, Link, Model, Sum, Tree
 from treegen.ir.floats import Bools, Floats, Precision
 from treegen.ir.output import LinkName, scores_for
@@ -33,6 +35,20 @@ class Imported:
     rounds_integers: bool = False  # the library will be given an array that it casts to float32
     round_ends: tuple[int, ...] = ()  # of a booster: how many trees it had after each round
     best_round: int | None = None  # how many rounds early stopping chose
+    intakes: Mapping[str, Intake] = field(default_factory=dict)  # by the feature's name
+
+
+class Part(NamedTuple):
+    """A fitted object inside another."""
+
+    fitted: Any
+    sample: Sample | None
+    place: str  # for messages, such as "step 'model'"
+
+
+# The importer of an object that holds others is a generator. It yields each part, is sent its
+# import, and returns the whole. A bare model takes its columns as the parts take theirs.
+Unwrapping = Generator[Part, Imported, Imported | Model]
 
 
 class Head(NamedTuple):

@@ -1,22 +1,27 @@
 """The table of libraries' objects, and `convert`. Classes are known by name, never imported."""
 
 import os
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple, TypeVar
 
 from treegen.errors import TreegenError
 from treegen.importers.amendments import with_feature_names
 from treegen.importers.catboost import models as catboost
 from treegen.importers.catboost.self_check import ask as ask_catboost
 from treegen.importers.categories import with_empty_as_missing
-from treegen.importers.imported import Imported, not_fitted
+from treegen.importers.imported import Imported, Part, Unwrapping, not_fitted
+from treegen.importers.intake import common_intakes, intakes_of, lineage
 from treegen.importers.lightgbm import models as lightgbm
 from treegen.importers.sample import Sample
 from treegen.importers.self_check import Ask, check_against
 from treegen.importers.sklearn import models as sklearn
+from treegen.importers.whole_check import check_whole
 from treegen.importers.xgboost import models as xgboost
 from treegen.ir import Model
+from treegen.ir.floats import Precision
 
+T = TypeVar("T")
 Importer = Callable[[Any, Sample | None], Imported]
 
 
@@ -37,6 +42,8 @@ _SOURCES: dict[str, tuple[Importer, Ask]] = {
     "lightgbm.LGBMModel": (lightgbm.import_object, lightgbm.ask),
     "catboost.CatBoost": (catboost.import_object, ask_catboost),
 }
+# The objects that predict through others.
+_HOLDERS: dict[str, Callable[[Any, Sample | None], Unwrapping]] = {}
 
 
 def convert(
@@ -61,42 +68,97 @@ def convert(
 
 def import_object(fitted: Any, sample: Sample | None, *, check: bool = True) -> Imported:
     source = _unwrapped(fitted)
-    lineage = _lineage(source)
     if isinstance(source, Model):
         return Imported(source, ())
     if isinstance(source, str | os.PathLike):
         raise TreegenError("convert takes a fitted object: open a file with treegen.load")
-    if "onnx.ModelProto" in lineage:
+    if "onnx.ModelProto" in lineage(source):
         from treegen.importers.onnx import import_onnx
 
         return Imported(import_onnx(source, sample, check=check), ())
     try:
-        if any(name.startswith("treegen.") for name in lineage) and hasattr(source, "fit"):
-            return Imported(_own_model(source), ())
-        import_source, ask = _importer_of(lineage)
-        imported = import_source(source, sample)
-        if check:
-            check_against(source, imported, ask)
+        if _entry_for(source, _HOLDERS):
+            return _import_nested(source, sample, check=check)
+        return _import_plain(source, sample, check=check)
     except TreegenError as error:
         name = type(source).__name__
         raise TreegenError(f"cannot convert this {name}: {error}") from error.__cause__
+
+
+def _import_plain(source: Any, sample: Sample | None, *, check: bool) -> Imported:
+    if any(name.startswith("treegen.") for name in lineage(source)) and hasattr(source, "fit"):
+        return Imported(_own_model(source), ())
+    if (entry := _entry_for(source, _SOURCES)) is None:
+        raise TreegenError(
+            "treegen imports scikit-learn's decision trees, random forests, extra trees and "
+            "gradient boosting, the tree models of XGBoost, LightGBM and CatBoost, pipelines that "
+            "end in these, and ONNX tree graphs"
+        )
+    import_source, ask = entry
+    imported = import_source(source, sample)
+    if check:
+        check_against(source, imported, ask)
     return imported
 
 
-def _lineage(obj: Any) -> list[str]:
-    """The object's class and its ancestors, each as `library.Class`."""
-    return [f"{kind.__module__.split('.')[0]}.{kind.__name__}" for kind in type(obj).__mro__]
+class _Opened(NamedTuple):
+    unwrapping: Unwrapping
+    parts: list[Imported]
+
+
+def _import_nested(source: Any, sample: Sample | None, *, check: bool) -> Imported:
+    """Import the innermost objects first. Only the whole is checked, which tries them all."""
+    opened: list[_Opened] = []
+    places: list[str] = []
+    sum_type: Precision = "float64"
+    step: Part | Imported = Part(source, sample, "")
+    try:
+        while opened or isinstance(step, Part):
+            if isinstance(step, Imported):
+                places.pop()
+                opened[-1].parts.append(step)
+                step = _resumed(opened, step)
+                continue
+            inner = _unwrapped(step.fitted)
+            places.append(f"{step.place}, a {type(inner).__name__}")
+            if unwrap := _entry_for(inner, _HOLDERS):
+                opened.append(_Opened(unwrap(inner, step.sample), []))
+                step = _resumed(opened, None)
+                continue
+            sum_type = "float32" if "xgboost.XGBModel" in lineage(inner) else sum_type
+            step = _import_plain(inner, step.sample, check=False)
+            step = replace(step, intakes=intakes_of(inner, step.model, step.named_columns))
+    except TreegenError as error:
+        raise TreegenError(": ".join([*places[1:], str(error)])) from error.__cause__
+    if check:
+        check_whole(source, step, sum_type)
+    return step
+
+
+def _resumed(opened: list[_Opened], part: Any) -> Part | Imported:
+    """The next part of the innermost open object, or else its import, which closes it."""
+    try:
+        return opened[-1].unwrapping.send(part)
+    except StopIteration as finished:
+        whole: Imported | Model = finished.value
+    parts = opened.pop().parts
+    if isinstance(whole, Imported):
+        return whole
+    return Imported(whole, (), intakes=common_intakes(each.intakes for each in parts))
+
+
+def _entry_for(obj: Any, table: Mapping[str, T]) -> T | None:
+    return next((table[name] for name in lineage(obj) if name in table), None)
 
 
 def _unwrapped(obj: Any) -> Any:
     """The estimator that does the predicting for a search or a pipeline."""
     while True:
-        lineage = _lineage(obj)
-        if "sklearn.BaseSearchCV" in lineage:
+        if "sklearn.BaseSearchCV" in lineage(obj):
             if not hasattr(obj, "best_estimator_"):
                 raise TreegenError(f"this {type(obj).__name__} is not fitted, or has refit=False")
             obj = obj.best_estimator_
-        elif "sklearn.Pipeline" in lineage:
+        elif "sklearn.Pipeline" in lineage(obj):
             obj = _only_step(obj)
         else:
             return obj
@@ -118,13 +180,3 @@ def _own_model(estimator: Any) -> Model:
         raise not_fitted()
     model: Model = estimator.model_
     return model
-
-
-def _importer_of(lineage: list[str]) -> tuple[Importer, Ask]:
-    for name in lineage:
-        if name in _SOURCES:
-            return _SOURCES[name]
-    raise TreegenError(
-        "treegen imports scikit-learn's decision trees, random forests, extra trees and gradient "
-        "boosting, the tree models of XGBoost, LightGBM and CatBoost, and ONNX tree graphs"
-    )

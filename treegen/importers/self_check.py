@@ -52,8 +52,8 @@ def check_against(source: Any, imported: Imported, ask: Ask) -> None:
     reached = model.apply(answers.rows)
     if answers.leaves is not None:
         ours = np.column_stack([ids[reached[:, n]] for n, ids in enumerate(imported.leaf_ids)])
-        theirs = _shaped_like(ours, answers.leaves, "leaves")
-        _require(ours == theirs, "leaves", ours, theirs, answers.rows)
+        theirs = shaped_like(ours, answers.leaves, "leaves")
+        require(ours == theirs, "leaves", ours, theirs, answers.rows)
     raw = _check_raw_scores(model, reached, answers)
     # From here on the library's own raw scores, so that its rounding of their sum does not count.
     tolerance = 1e-5 if answers.raw.dtype == np.float32 else agreement.TOLERANCE
@@ -114,9 +114,9 @@ def _names(feature: Feature, own: Sequence[Any], codes: Floats) -> list[Any]:
 
 def _check_raw_scores(model: Model, reached: Ints, answers: Answers) -> Floats:
     ours = evaluate.raw_scores(model, reached)
-    theirs = _shaped_like(ours, answers.raw, "raw scores").astype(np.float64)
+    theirs = shaped_like(ours, answers.raw, "raw scores").astype(np.float64)
     allowed = agreement.summing_error(model, reached, answers.raw.dtype)
-    _require(agreement.is_within(allowed, ours, theirs), "raw scores", ours, theirs, answers.rows)
+    require(agreement.is_within(allowed, ours, theirs), "raw scores", ours, theirs, answers.rows)
     return theirs
 
 
@@ -126,43 +126,43 @@ def _check_outputs(
     ours = evaluate.outputs(model, raw)
     if model.n_scores < model.n_outputs and outputs.size == len(rows):
         ours = ours[:, 1:]  # a booster gives only the second class's probability
-    theirs = _shaped_like(ours, outputs, "outputs")
+    theirs = shaped_like(ours, outputs, "outputs")
     with np.errstate(over="ignore"):
         narrowed = ours.astype(theirs.dtype)
     near = agreement.is_within(agreement.rounding_error(ours, tolerance), narrowed, theirs)
-    _require(near, "outputs", ours, theirs, rows)
+    require(near, "outputs", ours, theirs, rows)
 
 
 def _check_labels(
     model: Model, raw: Floats, labels: NDArray[Any], rows: Floats, tolerance: float
 ) -> None:
     ours = evaluate.predictions(model, raw)[:, None]
-    theirs = _shaped_like(ours, labels, "labels")
+    theirs = shaped_like(ours, labels, "labels")
     # A library that goes by its probabilities sees a tie where the link rounds a lead away.
     possible = agreement.possible_classes(model, raw, tolerance=tolerance)
-    _require(agreement.is_possible(model, possible, theirs)[:, None], "labels", ours, theirs, rows)
+    require(agreement.is_possible(model, possible, theirs)[:, None], "labels", ours, theirs, rows)
 
 
-def _shaped_like(ours: NDArray[Any], theirs: NDArray[Any], what: str) -> NDArray[Any]:
+def shaped_like(ours: NDArray[Any], theirs: NDArray[Any], what: str) -> NDArray[Any]:
     if np.size(theirs) != ours.size:
-        raise _disagreement(f"its {what} have the shape {np.shape(theirs)}, and ours {ours.shape}")
+        raise disagreement(f"its {what} have the shape {np.shape(theirs)}, and ours {ours.shape}")
     return np.reshape(theirs, ours.shape)
 
 
-def _require(
+def require(
     agree: Bools, what: str, ours: NDArray[Any], theirs: NDArray[Any], rows: Floats
 ) -> None:
     if not agree.all():
         row, column = np.argwhere(~agree)[0]
         shown = np.array2string(rows[row], separator=", ", formatter={"all": str}, threshold=30)
-        raise _disagreement(
+        raise disagreement(
             f"the {what} differ on {(~agree).any(axis=1).sum()} of {len(rows)} edge rows, such as "
             f"{' '.join(shown.split())}, where entry {column} is {theirs[row, column]} in the "
             f"library and {ours[row, column]} in treegen"
         )
 
 
-def _disagreement(detail: str) -> TreegenError:
+def disagreement(detail: str) -> TreegenError:
     return TreegenError(
         f"the imported model does not agree with the original: {detail}. The library's version, "
         "or a subclass, may predict in a way that treegen does not know"

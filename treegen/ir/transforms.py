@@ -1,45 +1,163 @@
 """A model restated, with its meaning kept."""
 
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
+from functools import cache
+from itertools import count
 
 import numpy as np
 
+from treegen.errors import TreegenError
 from treegen.ir import Condition, Cut, Feature, Let, Model, Table, Test, Tree
-from treegen.ir.conditions import Compound, Join, combine, fold
-from treegen.ir.expressions import Number, Read
+from treegen.ir.conditions import Compound, Join, combine, fold, is_missing, opposite
+from treegen.ir.expressions import Apply, Number, Read, Step
 from treegen.ir.features import UnreadFeature
-from treegen.ir.floats import Precision, widen
+from treegen.ir.floats import Precision, next_below, widen
 
 
-def restated(model: Model, features: tuple[Feature, ...], precision: Precision) -> Model:
-    if (model.features, model.precision) == (features, precision):
+def restated(
+    model: Model,
+    features: tuple[Feature, ...],
+    precision: Precision,
+    positions: Sequence[int] | None = None,
+    earlier_lets: tuple[Let, ...] = (),
+) -> Model:
+    """The same predictions from other features, in the same or a wider precision.
+
+    The model's features are found by name, or at `positions`. They may have more categories there,
+    and integer or boolean categories may be numbers. Its lets follow the `earlier_lets`.
+    """
+    is_same = (model.features, model.precision) == (features, precision)
+    if is_same and positions is None and not earlier_lets:
         return model
-    position = {feature.name: number for number, feature in enumerate(features)}
+    if positions is None:
+        position = {feature.name: number for number, feature in enumerate(features)}
+        positions = [position[feature.name] for feature in model.features]
+    first_let = len(features) + len(earlier_lets)
+    moved = np.array([*positions, *range(first_let, first_let + len(model.lets))], np.int32)
+    narrow: Precision = "float64" if precision == model.precision else model.precision
 
+    def moved_category(column: int, position: int) -> int:
+        category = (model.features[column].categories or ())[position]
+        return features[moved[column]].position_of[category]
+
+    @cache
     def of_test(test: Test) -> Condition:
-        own = model.columns[test.feature]
-        number = position[own.name]
+        column = int(moved[test.feature])
         if isinstance(test, Cut):
-            same = precision == model.precision
-            threshold = test.threshold if same else float(widen(test.threshold, model.precision))
-            return replace(test, feature=number, threshold=threshold)
-        categories = own.categories or ()
-        members = sorted(features[number].position_of[categories[each]] for each in test.members)
-        return replace(test, feature=number, members=tuple(members))
+            return replace(test, feature=column, threshold=float(widen(test.threshold, narrow)))
+        if features[column].categories is None:
+            codes = model.features[test.feature].codes[list(test.members)]
+            among = _equal_to_any(column, codes.tolist(), test.missing != test.negated, precision)
+            return opposite(among) if test.negated else among
+        members = sorted(moved_category(test.feature, each) for each in test.members)
+        return replace(test, feature=column, members=tuple(members))
 
-    trees = []
-    for tree in model.trees:
-        nodes = [
-            None if is_leaf else fold(tree.condition(node), of_test, combine)
-            for node, is_leaf in enumerate(tree.is_leaf)
-        ]
-        new = Tree.from_preorder(nodes, tree.leaves, tree.first_score)
-        trees.append(
-            replace(new, defaults=tree.defaults, heading=tree.heading, comments=tree.comments)
+    def of_key(key: int | Test) -> int | Test:
+        new = int(moved[key]) if isinstance(key, int) else of_test(key)
+        if isinstance(new, Compound) or (isinstance(new, int) and not features[new].categories):
+            name = model.columns[key if isinstance(key, int) else key.feature].name
+            raise TreegenError(f"{name!r} is both a number and the key of a table")
+        return new
+
+    def of_step(step: Step) -> tuple[Step, ...]:
+        if not isinstance(step, Read):
+            return (step,)
+        read = Read(int(moved[step.index]))
+        return (read,) if narrow == "float64" else (read, Apply("float32"))
+
+    lets = list(earlier_lets)
+    taken = {each.name for each in (*features, *earlier_lets)}
+    for let in model.lets:
+        taken.add(name := unused_name(let.name, taken))
+        if isinstance(table := let.value, Table):
+            keys = tuple(map(of_key, table.keys))
+            entries = [
+                (
+                    tuple(
+                        moved_category(key, part) if isinstance(key, int) else part
+                        for key, part in zip(table.keys, combination, strict=True)
+                    ),
+                    value,
+                )
+                for combination, value in table.entries
+            ]
+            lets.append(Let(name, Table(keys, tuple(sorted(entries)), table.default)))
+        else:
+            lets.append(Let(name, tuple(new for step in table for new in of_step(step))))
+    trees = tuple(
+        replace(
+            tree,
+            feature=np.where(tree.feature < 0, tree.feature, moved[tree.feature.clip(min=0)]),
+            threshold=widen(tree.threshold, narrow),
+            side_table=_rewritten(tree, of_test),
         )
-    return replace(
-        model, features=features, precision=precision, trees=tuple(trees), requirements=()
+        for tree in model.trees
     )
+    return replace(
+        model,
+        features=features,
+        precision=precision,
+        lets=tuple(lets),
+        trees=trees,
+        requirements=(),
+    )
+
+
+def _rewritten(tree: Tree, of_test: Callable[[Test], Condition]) -> dict[int, Condition]:
+    return {node: fold(each, of_test, combine) for node, each in tree.side_table.items()}
+
+
+def _equal_to_any(
+    column: int, values: Iterable[float], missing: bool, precision: Precision
+) -> Condition:
+    terms = [
+        combine("and", [Cut(column, float(next_below(each, precision)), True), Cut(column, each)])
+        for each in sorted(values)
+    ]
+    if missing or not terms:
+        terms.append(replace(is_missing(column, categorical=False), missing=missing))
+    return combine("or", terms)
+
+
+def unused_name(name: str, taken: Collection[str]) -> str:
+    numbered = (f"{name}_{number}" for number in count(2))
+    return next(each for each in numbered if each not in taken) if name in taken else name
+
+
+def on_same_columns(models: Sequence[Model]) -> list[Model]:
+    """The models with one precision and one list of features, matched by name, and of lets."""
+    merged = {feature.name: feature for model in models for feature in model.features}
+    settled: set[str] = set()
+    for model in models:
+        # A model that never reads a column may have called it a number for want of knowing.
+        read = {*model.used_features, *(column for let in model.lets for column in let.operands)}
+        for column, feature in enumerate(model.features):
+            if column in read:
+                name = feature.name
+                merged[name] = _common(merged[name], feature) if name in settled else feature
+                settled.add(name)
+    features = tuple(merged.values())
+    is_narrow = all(
+        model.precision == "float32"
+        and all(merged[each.name].kind == each.kind for each in model.features if each.categories)
+        for model in models
+    )
+    found: list[Model] = []
+    for model in models:
+        lets = found[-1].lets if found else ()
+        found.append(restated(model, features, "float32" if is_narrow else "float64", None, lets))
+    lets = found[-1].lets
+    return [each if len(each.lets) == len(lets) else replace(each, lets=lets) for each in found]
+
+
+def _common(first: Feature, second: Feature) -> Feature:
+    if first.kind == second.kind != "number":
+        both = (*(first.categories or ()), *(second.categories or ()))
+        return Feature(first.name, tuple(dict.fromkeys(both)))
+    if "text" in (first.kind, second.kind):
+        raise TreegenError(f"{first.name!r} is text to one of the models and a number to another")
+    return Feature(first.name)
 
 
 def with_more_features(model: Model, features: tuple[Feature, ...]) -> Model:
