@@ -37,7 +37,7 @@ def many_headers(tmp_path_factory):
     """A source that includes headers of all kinds, each of them twice."""
     folder = tmp_path_factory.mktemp("headers")
     models = [make() for make in (*HAZARDS.values(), boosted, close_votes)]
-    requests = [(model, {}) for model in models]
+    requests = [(model, {"input_type": "float32"}) for model in models]  # an AVR has no doubles
     requests += [(model, {"input_type": "int16", "scores": "int"}) for model in models[-5:]]
     requests += [(random_model(seed), {"input_type": "int32"}) for seed in range(20)]
     for number, (model, options) in enumerate(requests):

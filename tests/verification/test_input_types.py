@@ -62,6 +62,7 @@ def test_export_and_verify_name_the_thresholds_that_the_type_blurs(tmp_path):
     notes = treegen.export(model, tmp_path / "m.h", input_type="int8")
     for text in ("\n".join(notes), str(treegen.verify(model, tmp_path / "m.h"))):
         assert "int8 cannot tell these thresholds apart: 0.1 and 0.3 of x\n" in text
+        assert "fresh export" not in text
         assert text.endswith("no int8 value crosses these thresholds: -300 of x; 127 of x")
 
 

@@ -31,7 +31,9 @@ class Edits(NamedTuple):
     rows: Floats
 
 
-def find_edits(model: Model, path: Path, rows: Floats, max_rows: int | None) -> Edits | None:
+def find_edits(
+    model: Model, path: Path, rows: Floats, max_rows: int | None, input_type: str | None
+) -> Edits | None:
     """None for a file that is not text, or that has no line which a fresh export lacks."""
     try:
         lines = path.read_text("utf-8").split("\n")
@@ -41,7 +43,8 @@ def find_edits(model: Model, path: Path, rows: Floats, max_rows: int | None) -> 
     fresh = ""
     for options in ({}, *filter(None, target_of(path).forms.values())):
         try:
-            fresh += render_all(model, [path], options)[path].content.decode()
+            rendered = render_all(model, [path], {"input_type": input_type, **options})
+            fresh += rendered[path].content.decode()
         except (TreegenError, UnicodeDecodeError):
             continue
         known = set(map(str.strip, fresh.split("\n")))

@@ -117,7 +117,7 @@ class Trial:
             outcomes = run(self._model, path, self._rows)
             check = self._judge(target, self._model, outcomes)
             if check.status == "agrees" and not is_fresh:
-                check = self._with_edits(check, path, run)
+                check = self._with_edits(check, path, run, outcomes[0].input_type)
             return self._with_input_type(check, outcomes[0].input_type)
         except ToolMissing as reason:
             return Check(target, "not checked", remark=str(reason))
@@ -144,8 +144,8 @@ class Trial:
         status: Status = "disagrees" if first else "agrees"
         return Check(target, status, rows, covered, most_wrong, first, "\n".join(remarks))
 
-    def _with_edits(self, check: Check, path: Path, run: Runner) -> Check:
-        edits = find_edits(self._model, path, self._edges.rows, self._max_rows)
+    def _with_edits(self, check: Check, path: Path, run: Runner, input_type: str | None) -> Check:
+        edits = find_edits(self._model, path, self._edges.rows, self._max_rows, input_type)
         if edits is None:
             return check
         found = self._judge(check.target, edits.model, run(edits.model, path, edits.rows))
