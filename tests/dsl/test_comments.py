@@ -6,6 +6,8 @@ import pandas as pd
 import treegen
 from support.texts import parse_model, tree_text
 from treegen.analysis.simplify import simplify
+from treegen.dsl.problems import misleading_characters
+from treegen.dsl.source import Source
 from treegen.dsl.writer import write
 from treegen.ir import Comment
 from treegen.lower.multiway import node_weights
@@ -99,3 +101,10 @@ def test_a_trained_default_is_still_one_after_saving():
     assert again.trees[0].defaults == model.trees[0].defaults
     assert node_weights(again.trees[0])[0].sum() == len(rows)
     assert write(again) == text
+
+
+def test_characters_that_disguise_a_line_are_found():
+    text = tree_text('return "no"  # a\u202eb\n# 色\u2028return "yes"\n# plain\ttab')
+    found = list(misleading_characters(Source.of_text(text, "m.tree")))
+    assert [place[:2] for place, _ in found] == [(7, 21), (8, 8)]
+    assert "U+202E (right-to-left override)" in found[0][1]

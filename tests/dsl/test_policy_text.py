@@ -73,6 +73,12 @@ def test_costs_move_the_cutoff_of_a_boosted_model():
     assert isinstance(model.costed_output, Link)
 
 
+def test_code_shows_the_weight_of_the_class_that_a_leaf_returns(tmp_path):
+    model = parse_model(policy(COST, 'return "bad" {"good": 3, "bad": 1}'))
+    treegen.export(model, tmp_path / "m.py")
+    assert "1 of 4" in (tmp_path / "m.py").read_text()
+
+
 def test_a_cost_of_1_needs_no_new_format():
     assert write(parse_model(policy(COST.replace("5", "1")))).startswith(b"format 1")
 

@@ -156,7 +156,10 @@ class Printer:
         blocks, tree = self._language.blocks, self.model.trees[tree_number]
         if comments is None:
             has_answers = has_class_leaves(self.model) and not names_class
-            notes = answers_with_evidence(self.model, tree) if has_answers else leaf_evidence(tree)
+            if has_answers:
+                notes = answers_with_evidence(self.model, tree)
+            else:
+                notes = leaf_evidence(tree, self.model)
             comments = by_node(tree, notes)
         returns = map(blocks.return_.format, leaves)
         texts = [

@@ -42,15 +42,22 @@ def _raw_by_leaf(model: Model) -> Floats:
     return evaluate.raw_scores(model, every_leaf[:, None])
 
 
-def leaf_evidence(tree: Tree) -> list[str]:
-    """By leaf, the training weight behind it: `3 of 5` for its heaviest class, or `n = 5`."""
+def leaf_evidence(tree: Tree, model: Model | None = None) -> list[str]:
+    """By leaf, the training weight behind it: `3 of 5` for its class, or `n = 5`.
+
+    Without the model and its costs, a leaf's class is taken to be its heaviest.
+    """
     totals = tree.leaves.weights.tolist()
     if tree.leaves.class_weights is None:
         return ["" if math.isnan(total) else f"n = {weight_text(total)}" for total in totals]
-    heaviest = tree.leaves.class_weights.max(axis=1).tolist()
+    weights = tree.leaves.class_weights
+    classes = weights.argmax(axis=1).tolist()
+    if model is not None and has_class_leaves(model):
+        classes = leaf_classes(model, tree)
+    own = weights[np.arange(len(weights)), classes].tolist()
     return [
-        "" if math.isnan(total) else f"{weight_text(most)} of {weight_text(total)}"
-        for most, total in zip(heaviest, totals, strict=True)
+        "" if math.isnan(total) else f"{weight_text(part)} of {weight_text(total)}"
+        for part, total in zip(own, totals, strict=True)
     ]
 
 
@@ -76,5 +83,5 @@ def rounded_text(value: float) -> str:
 
 def answers_with_evidence(model: Model, tree: Tree) -> list[str]:
     """By leaf, such as `"Yes" (3 of 5)`."""
-    pairs = zip(leaf_answers(model, tree), leaf_evidence(tree), strict=True)
+    pairs = zip(leaf_answers(model, tree), leaf_evidence(tree, model), strict=True)
     return [f"{answer} ({evidence})" if evidence else answer for answer, evidence in pairs]

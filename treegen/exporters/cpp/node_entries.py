@@ -39,7 +39,7 @@ class NodeWriter:
     def arrays(self, number: int, tree: Tree) -> dict[str, list[Entry]]:
         """Level by level, so that a node's children stand together: in its array or a later one."""
         first = "nodes" if len(self._model.trees) == 1 else f"nodes_{number}"
-        labels, evidence = self._labels(tree), leaf_evidence(tree)
+        labels, evidence = self._labels(tree), leaf_evidence(tree, self._model)
         is_leaf, leaf_number = tree.is_leaf.tolist(), tree.leaf_number.tolist()
         arrays: dict[str, list[Entry]] = {first: []}
         last, taken = first, 1
