@@ -23,7 +23,7 @@ LEAVES_ROLE = "leaves"
 # Trees go in blocks of this many scores a row, which bounds the memory that a row needs.
 _BLOCK_SCORES = 512
 # Fewer blocks are quicker for one row, and smaller ones for a batch, whose sums stay in the cache.
-_BLOCK_TREES, _BLOCK_TREES_IF_LARGE, _LARGE_BLOCK_LEAVES = 255, 128, 30_000
+_BLOCK_TREES = 255
 # A table with a column for each tree is the quickest to read. It is as long as the largest tree,
 # so a block ends before it has this many cells for each leaf, unless it is small.
 _CELLS_A_LEAF, _SMALL_TABLE = 4, 1 << 14
@@ -126,11 +126,10 @@ def _runs(trees: list[LeafWeights], n_scores: int) -> Iterator[list[LeafWeights]
     for number, tree in enumerate(trees):
         size = len(tree.weights)
         cells = max(longest, size) * (number + 1 - start) if tree.weights.shape[1] == 1 else 0
-        most = _BLOCK_TREES_IF_LARGE if n_leaves > _LARGE_BLOCK_LEAVES else _BLOCK_TREES
         if (
             tree.weights.shape[1] != trees[start].weights.shape[1]
             or rounds[tree.first_target] == max_rounds
-            or (tree.first_target == 0 and number - start >= most)
+            or (tree.first_target == 0 and number - start >= _BLOCK_TREES)
             or n_leaves + size > FLOAT32_INTEGERS
             or cells > max(_SMALL_TABLE, _CELLS_A_LEAF * (n_leaves + size))
         ):
