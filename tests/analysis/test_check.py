@@ -1,4 +1,5 @@
 import itertools
+import math
 
 import pandas as pd
 import pytest
@@ -8,13 +9,13 @@ from support.commands import run
 from support.hazards import HAZARDS, chain, regression
 from support.needs import ROOT
 from support.random_models import random_model, random_rows
-from support.texts import tree_file
+from support.texts import HEADER, tree_file
 from treegen.exporters.text.file import render
-from treegen.ir import Cut, Feature
+from treegen.ir import Cut, Feature, Leaves, Link, Model, Tree
 from treegen.ir.conditions import combine
 
 SOUND = """
-    if x > 1:
+    if x > 1 or x is missing:
         return "yes"
     elif c == "red":
         return "no" {"no": 2, "yes": 1}
@@ -24,7 +25,7 @@ SOUND = """
 
 
 def warnings_of(path, *data):
-    problems = treegen.check(path, *data)
+    problems = [each for each in treegen.check(path, *data) if each.severity != "note"]
     assert {problem.severity for problem in problems} <= {"warning"}
     return [(each.line, each.message) for each in problems if "unused" not in each.message]
 
@@ -67,7 +68,7 @@ def test_sides_are_the_same_only_if_their_probabilities_are(tmp_path):
 
 
 def test_a_warning_has_its_place_and_strict_makes_it_count(tmp_path):
-    path = tree_file(tmp_path, 'if x > 1:\n    return "no"\nreturn "yes"')
+    path = tree_file(tmp_path, 'if x is missing:\n    return "no"\nreturn "yes"')
     first, line, caret = run("check", path).stderr.splitlines()
     assert first.startswith(f"{path}:3:1: warning: c is unused")
     assert (line, caret) == ('  | feature c: {"red", "green", "blue"}', "  | ^^^^^^^")
@@ -141,3 +142,57 @@ def test_a_question_past_the_budget_is_undecided_and_not_guessed():
     features = tuple(Feature(f"x{n}") for n in range(len(pigeons) * len(holes)))
     [problem] = treegen.check(regression(chain([condition]), features))
     assert "undecided" in problem.message
+
+
+def test_a_tree_just_trained_has_no_problems(tmp_path):
+    run("train", ROOT / "examples/credit_g.csv", "--max-leaves", 8, "-o", tmp_path / "c.tree")
+    assert treegen.check(tmp_path / "c.tree") == []
+
+
+@pytest.mark.parametrize(
+    ("rule", "rest", "slipping"),
+    [
+        ('x < 21 and c == "red"', "", ["x", "c"]),
+        ('(x < 21 or x is missing) and c == "red"', "", ["c"]),
+        ("x < 21 and x is not missing", "", []),
+        ("x < 21", 'if x is missing:\n    return "yes" {"yes": 2, "no": 1}\n', []),
+        ("x < 21", 'if x > 50 or x is missing:\n    return "no" {"no": 3}\n', []),  # still "no"
+        ("x < 21", 'if x > 50:\n    return "no" {"no": 3}\n', ["x"]),
+    ],
+)
+def test_a_decision_that_a_missing_value_slips_past(tmp_path, rule, rest, slipping):
+    path = tree_file(tmp_path, f'if {rule}:\n    return "no"\n{rest}return "yes" {{"yes": 2}}')
+    found = [(each.severity, each.line, each.message.split()[3]) for each in treegen.check(path)]
+    assert found == [("note", 7, name) for name in slipping]
+    assert run("check", "--strict", path).stderr.count("slips past") == len(slipping)
+
+
+def test_a_score_that_is_meant_as_a_class():
+    def warnings(value, classes):
+        leaves = Leaves.of_scores([value, 1.0, -0.5], [math.nan, 30, 20])
+        tree = Tree.from_preorder(chain([Cut(0, 1.0, missing=True), Cut(0, 2.0)]), leaves)
+        model = Model((Feature("x"),), ("y",), classes, (tree,), output=Link("sigmoid", cutoff=0))
+        return [each.message for each in treegen.check(model)]
+
+    assert warnings(1, (0, 1))[0].startswith("tree 0, leaf 0: `return 1` adds 1 to the score")
+    assert [len(warnings(value, (0, 1))) for value in (1, 0, 1000)] == [1, 1, 0]
+
+
+@pytest.mark.parametrize(
+    ("test", "precision", "is_blurred"),
+    [
+        ("x == 1700000001", "float32", True),
+        ("x == 1700000000", "float32", True),  # it holds for 1700000060 too
+        ("x > 1700000001", "float32", True),
+        ("x > 1700000000", "float32", False),
+        ("x == 0.1", "float32", False),
+        ("x == 1700000001", "float64", False),
+    ],
+)
+def test_a_number_that_float32_cannot_tell_apart(tmp_path, test, precision, is_blurred):
+    header = HEADER.replace("\n", f"\nprecision {precision}\n", 1)
+    path = tree_file(
+        tmp_path, f'if {test}:  # x == 1700000003\n    return "no"\nreturn "yes"', header
+    )
+    found = [(line, "are 128 apart" in message) for line, message in warnings_of(path)]
+    assert found == [(8, True)] * is_blurred

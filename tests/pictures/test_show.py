@@ -70,3 +70,10 @@ def test_no_color_is_heeded_in_a_terminal(saved, no_color, is_coloured):
     arguments = ["show", str(saved("weather"))]
     result = CliRunner().invoke(main, arguments, color=True, env={"NO_COLOR": no_color})
     assert ("\x1b[" in result.output) == is_coloured
+
+
+def test_a_long_elif_chain_is_a_list(tmp_path):
+    treegen.export(HAZARDS["deep_chain"](), tmp_path / "m.tree")
+    lines = run("show", tmp_path / "m.tree").stdout.splitlines()
+    assert lines[-2:] == ["├── x <= 1499 -> 149.9", "└── otherwise -> 150"]
+    assert len(lines) == 1502

@@ -5,12 +5,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from treegen.dsl.problems import InvalidText, Place, Problem, located
+from treegen.analysis import hand_edits
+from treegen.dsl.problems import (
+    InvalidText,
+    Place,
+    Problem,
+    Severity,
+    located,
+    misleading_characters,
+)
 from treegen.dsl.reader import Document
 from treegen.files import PathLike
 from treegen.ir import Compound, Condition, Link, Model, Tree
 from treegen.ir.conditions import terms_of
-from treegen.ir.floats import Ints
+from treegen.ir.floats import Bools, Ints
 from treegen.loading import model_and_document
 from treegen.lower.multiway import fallback_leaves
 from treegen.lower.notation import condition_text, name_text
@@ -19,9 +27,11 @@ from treegen.search.overlay import name_subtrees
 from treegen.search.pending import NOTHING_PENDING
 from treegen.search.regions import Region, Search, Visit
 
+_UNDECIDED = "undecided: the conditions are too hard to tell if any input gets here"
+
 
 def check(model: Model | PathLike, data: Any = None, **reading: Any) -> list[Problem]:
-    """The errors in a `.tree` file or, if it has none, the warnings about the model.
+    """The errors in a `.tree` file or, if it has none, the warnings and notes about the model.
 
     With `data`, a frame or a file, it also warns of the leaves that no row reaches.
     """
@@ -34,19 +44,23 @@ def check(model: Model | PathLike, data: Any = None, **reading: Any) -> list[Pro
         from treegen.tables.scoring import read_rows
 
         reached = loaded.apply(read_rows(loaded, data, tested_only=True, **reading).rows)
-    findings = list(_Inspection(loaded, reached).findings())
-    if document is not None:
-        places = (Place(_line_of(finding, document)) for finding in findings)
-        messages = (finding.message for finding in findings)
-        return located(document.source, "warning", zip(places, messages, strict=True))
-    file = None if isinstance(model, Model) else str(model)
-    return [Problem("warning", _without_a_line(finding, loaded), file) for finding in findings]
+    findings = list(_Inspection(loaded, reached, document is not None).findings())
+    if document is None:
+        file = None if isinstance(model, Model) else str(model)
+        return [Problem(each.severity, _without_a_line(each, loaded), file) for each in findings]
+    placed: dict[Severity, list[tuple[Place, str]]] = {"error": [], "warning": [], "note": []}
+    for finding in findings:
+        placed[finding.severity].append((Place(_line_of(finding, document)), finding.message))
+    placed["warning"] += ((Place(n), text) for n, text in hand_edits.rounded_numbers(document))
+    placed["warning"] += misleading_characters(document.source)
+    return [problem for each in placed.items() for problem in located(document.source, *each)]
 
 
 class _Finding(NamedTuple):
     message: str
     tree: int | None
     position: int  # of a node in that tree, or else of a feature
+    severity: Severity = "warning"
 
 
 def _line_of(finding: _Finding, document: Document) -> int:
@@ -58,22 +72,26 @@ def _without_a_line(finding: _Finding, model: Model) -> str:
     if finding.tree is None:
         return finding.message
     tree, node = model.trees[finding.tree], finding.position
-    if tree.is_leaf[node]:
+    if tree.false_child[node] == node:
         return f"tree {finding.tree}, leaf {tree.leaf_number[node]}: {finding.message}"
     test = condition_text(model, tree.condition(node))
     return f"tree {finding.tree}, `if {test}`: {finding.message}"
 
 
 class _Inspection:
-    def __init__(self, model: Model, reached: Ints | None) -> None:
+    def __init__(self, model: Model, reached: Ints | None, is_text: bool) -> None:
         self._model = model
-        self._reached = reached
+        self._reached, self._is_text = reached, is_text
+        self._is_learned = hand_edits.states_weights(model)
         self._search = Search(model)
         self._part_search = Search(model)  # so that details never use up the main budget
 
     def findings(self) -> Iterator[_Finding]:
         model = self._model
-        for feature in sorted(set(range(len(model.features))) - set(model.used_features)):
+        # A learner declares every column of its table, and it is no fault to need only some.
+        is_by_hand = len(model.trees) == 1 and not self._is_learned
+        unused = set(range(len(model.features))) - set(model.used_features)
+        for feature in sorted(unused) if is_by_hand else ():
             name = name_text(model.features[feature].name)
             message = f"{name} is unused: no test reads it. Remove it if callers need not pass it"
             yield _Finding(message, None, feature)
@@ -82,24 +100,37 @@ class _Inspection:
             message = "the trees' probabilities are added, so they pass 1: add `combine mean` above"
             yield _Finding(message, voters[1], 0)
         for number, tree in enumerate(model.trees):
-            for node, message in self._about_tree(number, tree):
-                yield _Finding(message, number, node)
+            yield from self._about_tree(number, tree)
 
-    def _about_tree(self, number: int, tree: Tree) -> Iterator[tuple[int, str]]:
+    def _about_tree(self, number: int, tree: Tree) -> Iterator[_Finding]:
         names = name_subtrees(tree, [scores.tobytes() for scores in tree.leaves.scores], {})
         is_leaf = tree.is_leaf
         empty = self._leaves_without_rows(number, tree)
+        for node, message in hand_edits.scores_meant_as_classes(self._model, tree):
+            yield _Finding(message, number, node)
+        blanks = None
+        if (decisions := self._decisions(tree)).any():
+            blanks = hand_edits.MissingValues(self._model, tree, self._part_search, decisions)
         has_given_up = False
         for visit in self._search.walk(tree):
-            node = visit.node
+            node, messages = visit.node, []
             if visit.region.is_undecided and not has_given_up:
                 has_given_up = True
-                yield node, "undecided: the conditions are too hard to tell if any input gets here"
+                messages.append(_UNDECIDED)
             if node in empty:
-                yield node, "no row of the data reaches this leaf"
+                messages.append("no row of the data reaches this leaf")
             if not is_leaf[node]:
-                for message in self._about_split(tree, visit, names[node] == names[node + 1]):
-                    yield node, message
+                messages += self._about_split(tree, visit, names[node] == names[node + 1])
+            yield from (_Finding(message, number, node) for message in messages)
+            if blanks and not is_leaf[node] and not messages:
+                yield from (_Finding(note, number, node, "note") for note in blanks.at(visit))
+
+    def _decisions(self, tree: Tree) -> Bools:
+        """The leaves that a person wrote. An imported model may state no weights either."""
+        model = self._model
+        is_plain = self._is_text and len(model.trees) == 1 and model.classes is None
+        can_tell = self._is_learned or is_plain or tree.leaves.class_weights is not None
+        return np.asarray(np.isnan(tree.leaves.weights) & can_tell)
 
     def _leaves_without_rows(self, number: int, tree: Tree) -> set[int]:
         if self._reached is None:

@@ -1,30 +1,30 @@
 """`diff`: where two models give different answers, whatever their texts look like."""
 
+import math
 from dataclasses import replace
 from itertools import zip_longest
 from typing import Any
 
 import numpy as np
 
+from treegen.analysis.alignment import aligned
 from treegen.analysis.diff_report import Answer, Change, Difference
 from treegen.analysis.row_changes import compare_on_data
 from treegen.errors import TreegenError
 from treegen.files import PathLike
-from treegen.ir import Feature, Model, Tree, evaluate
+from treegen.ir import Model, Tree, evaluate
 from treegen.ir.conditions import tests_in
 from treegen.ir.features import kind_of
 from treegen.ir.floats import Floats
-from treegen.ir.transforms import restated
+from treegen.ir.lets import inputs_behind
 from treegen.loading import as_model
-from treegen.lower.notation import cells_of, condition_text, label_text
+from treegen.lower.notation import cells_of, condition_text, label_text, name_text
 from treegen.search.describing import describe, example_row
 from treegen.search.edge_rows import find_edge_rows
 from treegen.search.overlay import Clash, overlay
 from treegen.search.regions import Search
 
 _ENSEMBLE_ROWS = 5_000
-
-_KINDS = {"number": "a number", "text": "text", "integer": "an integer category"}
 
 
 def diff(
@@ -71,6 +71,10 @@ def _interface_notes(old: Model, new: Model) -> list[str]:
         notes.append(
             "the features or their categories are declared differently, which changes numeric rows"
         )
+    before, after = ({let.name: let.value for let in model.lets} for model in (old, new))
+    if old.features == new.features:
+        for name in (name for name in before if before[name] != after.get(name, before[name])):
+            notes.append(f"the let {name_text(name)} is defined differently")
     if (old.targets, old.classes) != (new.targets, new.classes):
         notes.append("the targets or their classes are declared differently")
     if old.precision != new.precision:
@@ -79,7 +83,9 @@ def _interface_notes(old: Model, new: Model) -> list[str]:
 
 
 def _answers(model: Model, raw: Floats) -> list[Answer]:
-    outputs = evaluate.outputs(model, raw).tolist()
+    # The one NaN object, since tuples that hold it compare equal.
+    rows = evaluate.outputs(model, raw).tolist()
+    outputs = [[math.nan if math.isnan(value) else value for value in row] for row in rows]
     if model.classes is None:
         return [Answer(values=tuple(values)) for values in outputs]
     # In one order, so that answers compare equal however the classes are declared.
@@ -99,8 +105,12 @@ def _compare_trees(old: Model, new: Model, limit: int, rows: Floats | None) -> D
     old_answers, new_answers = answers = _leaf_answers(old), _leaf_answers(new)
     search = Search(old)
     clashes, is_complete = overlay(search, (old.trees[0], new.trees[0]), answers)
+    if old.lets and clashes:
+        replayed = _replayed(old, new, clashes)
+        clashes, is_complete = replayed, is_complete and len(replayed) == len(clashes)
     if not clashes:
         return Difference("equivalent" if is_complete else "undecided", complete=is_complete)
+    inputs_of = inputs_behind(old)
     compared = None if rows is None else evaluate.as_compared(old, rows)
 
     def keeps_its_label(clash: Clash) -> bool:
@@ -111,7 +121,8 @@ def _compare_trees(old: Model, new: Model, limit: int, rows: Floats | None) -> D
         count = None if compared is None else len(compared)
         if compared is not None and condition is not None:
             count = int(evaluate.holds(old, condition, compared).sum())
-        read = set() if condition is None else {test.feature for test in tests_in(condition)}
+        tests = [] if condition is None else tests_in(condition)
+        read = {number for test in tests for number in inputs_of[test.feature]}
         return Change(
             "always" if condition is None else condition_text(old, condition),
             old_answers[clash.old_leaf],
@@ -129,11 +140,18 @@ def _compare_trees(old: Model, new: Model, limit: int, rows: Floats | None) -> D
     return Difference("different", tuple(changes), len(clashes), is_complete)
 
 
+def _replayed(old: Model, new: Model, clashes: list[Clash]) -> list[Clash]:
+    """Those whose example does reach both leaves."""
+    rows = np.array([example_row(old, clash.region.witness or {}) for clash in clashes])
+    reached = np.hstack([evaluate.leaves(model, rows) for model in (old, new)]).tolist()
+    return [clash for clash, pair in zip(clashes, reached, strict=True) if pair == [*clash[1:]]]
+
+
 def _compare_ensembles(old: Model, new: Model) -> Difference:
     """Equivalent if they are so tree by tree; different if a row shows it; otherwise undecided."""
     search = Search(old)
     edited = [pair for pair in zip_longest(old.trees, new.trees) if not _alike(search, *pair)]
-    rules = ("classes", "lets", "base", "divisors", "output")
+    rules = ("classes", "base", "divisors", "costed_output")
     if not edited and all(getattr(old, rule) == getattr(new, rule) for rule in rules):
         return Difference("equivalent")
     suspects = [tree for pair in edited for tree in pair if tree is not None] or [old.trees[0]]
@@ -158,22 +176,3 @@ def _alike(search: Search, old: Tree | None, new: Tree | None) -> bool:
     answers = [[scores.tobytes() for scores in tree.leaves.scores] for tree in (old, new)]
     clashes, is_complete = overlay(search, (old, new), answers)
     return is_complete and not clashes
-
-
-def aligned(old: Model, new: Model) -> tuple[Model, Model]:
-    """Features are matched by name and categories by value."""
-    merged = {feature.name: feature for feature in old.features}
-    for feature in new.features:
-        first = merged.setdefault(feature.name, feature)
-        if first.kind != feature.kind:
-            before, after = (_KINDS.get(each.kind, "a boolean") for each in (first, feature))
-            raise TreegenError(
-                f"the models cannot be compared: {feature.name!r} is {before} in the old one "
-                f"and {after} in the new one"
-            )
-        if first.categories and feature.categories:
-            categories = tuple(dict.fromkeys(first.categories + feature.categories))
-            merged[feature.name] = Feature(feature.name, categories)
-    features = tuple(merged.values())
-    precision = old.precision if old.precision == new.precision else "float64"
-    return restated(old, features, precision), restated(new, features, precision)

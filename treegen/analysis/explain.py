@@ -7,12 +7,13 @@ from typing import Any, overload
 import numpy as np
 
 from treegen.dsl.reader import Document
-from treegen.dsl.writer import leaf_texts, output_texts
+from treegen.dsl.writer import leaf_texts
 from treegen.errors import TreegenError
 from treegen.files import PathLike
 from treegen.ir import Label, Model, evaluate
 from treegen.ir.conditions import tests_in
-from treegen.ir.floats import Rows
+from treegen.ir.floats import Rows, format_number
+from treegen.ir.lets import inputs_behind
 from treegen.loading import model_and_document
 from treegen.lower.notation import (
     Cell,
@@ -21,6 +22,7 @@ from treegen.lower.notation import (
     condition_text,
     label_text,
     name_text,
+    output_texts,
     row_text,
 )
 
@@ -32,7 +34,7 @@ _WIDEST_COLUMN = 50  # a longer condition does not push the others' values out
 class Step:
     condition: str
     holds: bool
-    values: dict[str, Cell]  # of the features that the condition reads; None is missing
+    values: dict[str, Cell]  # of what the condition reads, and of a let's inputs; None is missing
     line: int | None  # None unless the model was read from a .tree file
 
 
@@ -110,19 +112,28 @@ def _explain_block(
     raw = evaluate.raw_scores(model, reached)
     predictions = evaluate.predictions(model, raw).reshape(len(rows), -1).tolist()
     outputs = evaluate.outputs(model, raw).tolist()
+    derived = evaluate.as_compared(model, rows)[:, len(model.features) :].tolist()
+    inputs_of = inputs_behind(model)
     for at, leaves in enumerate(reached.tolist()):
-        cells = cells_of(model.features, rows[at].tolist())
+        lets = [float(format_number(value, model.precision)) for value in derived[at]]
+        cells = cells_of(model.columns, [*rows[at].tolist(), *lets])
+        routes = (_route(model, document, *each, cells, inputs_of) for each in enumerate(leaves))
         yield Explanation(
             int(first + at),
             dict(zip(model.targets, predictions[at], strict=True)),
             None if model.classes is None else dict(zip(model.classes, outputs[at], strict=True)),
-            tuple(_route(model, document, tree, leaf, cells) for tree, leaf in enumerate(leaves)),
+            tuple(routes),
             bool(model.class_factors),
         )
 
 
 def _route(
-    model: Model, document: Document | None, number: int, leaf: int, cells: dict[str, Cell]
+    model: Model,
+    document: Document | None,
+    number: int,
+    leaf: int,
+    cells: dict[str, Cell],
+    inputs_of: list[list[int]],
 ) -> Route:
     """Read off from the leaf that the evaluator chose, so that it cannot tell another story."""
 
@@ -134,12 +145,13 @@ def _route(
     while (false_child := int(tree.false_child[node])) != node:
         condition = tree.condition(node)
         holds = bool(leaf < tree.leaf_number[false_child])
-        names = (model.columns[test.feature].name for test in tests_in(condition))
+        read = (n for test in tests_in(condition) for n in (test.feature, *inputs_of[test.feature]))
+        names = (model.columns[column].name for column in read)
         values = {name: cells[name] for name in names}
         steps.append(Step(condition_text(model, condition), holds, values, line_of(node)))
         node = node + 1 if holds else false_child
     outputs = output_texts(model.targets, model.classes)
-    [answer] = leaf_texts(tree.leaves.take(np.array([leaf])), outputs)
+    [answer] = leaf_texts(tree.leaves.take(np.array([leaf])), outputs, model.cost_matrix)
     return Route(tuple(steps), leaf, answer, line_of(node))
 
 

@@ -1,5 +1,6 @@
 """`treegen check`."""
 
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -33,7 +34,8 @@ def command(models: tuple[Path, ...], data: Path | None, strict: bool, **options
         if not problems:
             click.echo(f"{model}: ok")
             continue
-        severity = problems[0].severity
-        click.echo(f"{model}: {len(problems)} {severity}{'s' * (len(problems) > 1)}")
-        status = max(status, 2 if severity == "error" else int(strict))
+        counts = Counter(problem.severity for problem in problems)
+        summary = ", ".join(f"{n} {severity}{'s' * (n > 1)}" for severity, n in counts.items())
+        click.echo(f"{model}: {summary}")
+        status = max(status, 2 if counts["error"] else int(strict and "warning" in counts))
     click.get_current_context().exit(status)

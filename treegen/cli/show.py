@@ -27,7 +27,7 @@ _CLASS_COLOURS = ("yellow", "blue", "green", "magenta", "cyan", "red")
 def command(model_path: Path, rules: bool, max_depth: int | None, tree: int | None) -> None:
     """Draw a model in the terminal, or list its rules."""
     from treegen.analysis.rules import rules_of
-    from treegen.exporters.picture.sketch import tree_title
+    from treegen.exporters.picture.sketch import let_lines, tree_title
     from treegen.exporters.picture.terminal import draw
     from treegen.exporters.summary import combination, headline
     from treegen.lower.class_options import weighting_note
@@ -43,6 +43,8 @@ def command(model_path: Path, rules: bool, max_depth: int | None, tree: int | No
         click.echo(headline(model))
         if count > 1:
             click.echo(combination(model))
+        for definition in let_lines(model, model.trees if tree is None else [model.trees[tree]]):
+            click.echo(definition)
     if note := weighting_note(model):
         click.echo(note, err=rules)
     search = Search(model)

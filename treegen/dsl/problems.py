@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple, NoReturn
 from treegen.dsl.source import Source
 from treegen.errors import TreegenError
 
-Severity = Literal["error", "warning"]
+Severity = Literal["error", "warning", "note"]
 
 MAX_ERRORS = 100
 _CONTEXT = 80  # characters shown on each side of the place
@@ -26,7 +26,7 @@ class Place(NamedTuple):
 
 @dataclass(frozen=True)
 class Problem:
-    """One error or warning. A model that did not come from text has no line or column."""
+    """One error, warning or note. A model that did not come from text has no line or column."""
 
     severity: Severity
     message: str
@@ -37,7 +37,7 @@ class Problem:
 
     def __str__(self) -> str:
         place = ":".join(str(part) for part in (self.file, self.line, self.column) if part)
-        parts = (place, "warning" if self.severity == "warning" else "", self.message)
+        parts = (place, "" if self.severity == "error" else self.severity, self.message)
         return "\n".join(filter(None, [": ".join(filter(None, parts)), self.excerpt]))
 
 

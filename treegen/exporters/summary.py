@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 
-from treegen.ir import Feature, Label, Model
-from treegen.ir.output import link_of
+from treegen.ir import Feature, Formula, Label, Model
 from treegen.lower.leaf_text import rounded_text
 from treegen.lower.notation import label_text, name_text
 
@@ -20,17 +19,20 @@ def headline(model: Model) -> str:
 
 def combination(model: Model) -> str:
     """How the trees' answers make the model's."""
+    result, link = "Value" if model.classes is None else "Probability", model.output
+    if isinstance(link, Formula):
+        sums = "the sum" if len(model.sums) == 1 else f"{len(model.sums):,} sums"
+        return f"{result}: a formula over {sums} of the trees"
     steps = ["the mean of the trees" if model.is_average else "the sum of the trees"]
     if any(model.base):
         steps.append("plus " + ", ".join(map(rounded_text, model.base)))
-    link = link_of(model.output)
     if link.scale != 1:
         steps.append(f"times {rounded_text(link.scale)}")
     if link.name != "identity":
         steps.append(f"through {link.name}")
     if model.classes is not None and link.cutoff is not None:
         steps.append(f"for {label_text(model.classes[1])}")
-    return f"{'Value' if model.classes is None else 'Probability'}: {', '.join(steps)}"
+    return f"{result}: {', '.join(steps)}"
 
 
 def declarations(model: Model) -> list[str]:

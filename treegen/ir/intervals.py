@@ -45,12 +45,15 @@ def between(low: ArrayLike, high: ArrayLike, missing: ArrayLike = False) -> Inte
 
 def at_corners(function: Callable[..., Floats], *operands: Interval) -> Interval:
     """For a function that is monotone in each operand while the other stays put."""
-    first, last = operands[0], operands[-1]
     if len(operands) == 1:
-        corners = [function(end) for end in first[:2]]
-    else:
-        corners = [function(a, b) for a in first[:2] for b in last[:2]]
-    return between(np.min(corners, axis=0), np.max(corners, axis=0), first.missing | last.missing)
+        (z,) = operands
+        ends = [function(z.low), function(z.high)]
+        return between(np.min(ends, axis=0), np.max(ends, axis=0), z.missing)
+    a, b = operands
+    corners = [function(x, y) for x in a[:2] for y in b[:2]]
+    # Beside a corner such as inf / inf, the values lie between those at the other corners.
+    missing = a.missing | b.missing | np.isnan(corners).any(axis=0)
+    return between(np.fmin.reduce(corners), np.fmax.reduce(corners), missing)
 
 
 def loosened(interval: Interval) -> Interval:

@@ -1,9 +1,13 @@
 """Columns that a model derives from its inputs. They decide branches, so they are bit-exact."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from treegen.ir.conditions import Test
 from treegen.ir.expressions import Expression, reads_of
+
+if TYPE_CHECKING:
+    from treegen.ir.model import Model
 
 
 @dataclass(frozen=True)
@@ -33,3 +37,16 @@ class Let:
         if isinstance(self.value, Table):
             return [key if isinstance(key, int) else key.feature for key in self.value.keys]
         return reads_of(self.value)
+
+
+def sources_of(model: "Model") -> list[frozenset[int]]:
+    """By column: itself, and every column that it is derived from."""
+    found = [frozenset([column]) for column in range(len(model.features))]
+    for let in model.lets:
+        found.append(frozenset([len(found)]).union(*(found[each] for each in let.operands)))
+    return found
+
+
+def inputs_behind(model: "Model") -> list[list[int]]:
+    """By column: the features that it is, or is derived from."""
+    return [sorted(n for n in each if n < len(model.features)) for each in sources_of(model)]

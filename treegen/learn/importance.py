@@ -7,6 +7,7 @@ from treegen.errors import TreegenError
 from treegen.ir import Model, Tree
 from treegen.ir.conditions import tests_in
 from treegen.ir.floats import Floats
+from treegen.ir.lets import inputs_behind
 from treegen.learn.impurity import impurities
 from treegen.learn.options import CRITERIA, check_choice
 from treegen.lower.multiway import node_weights
@@ -16,6 +17,7 @@ def importances(model: Model, criterion: str | None = None) -> dict[str, float]:
     """Each column's share of the impurity that the splits remove, by the leaves' weights.
 
     The criterion is by default Gini for leaves with class weights, and variance for others.
+    The features behind a let share its credit equally.
     """
     check_choice("criterion", criterion, CRITERIA)
     removed = np.zeros(len(model.columns))
@@ -34,6 +36,10 @@ def importances(model: Model, criterion: str | None = None) -> dict[str, float]:
         for node, gain in zip(splits[~plain].tolist(), gains[~plain].tolist(), strict=True):
             tested = list({test.feature for test in tests_in(tree.side_table[node])})
             removed[tested] += gain / len(tested)
+    for column, inputs in enumerate(inputs_behind(model)):
+        if inputs and column >= len(model.features):
+            removed[inputs] += removed[column] / len(inputs)
+    removed = removed[: len(model.features)]
     shares = removed / (removed.sum() or 1)
     return {each.name: share for each, share in zip(model.columns, shares.tolist(), strict=True)}
 

@@ -46,7 +46,7 @@ def output_error(model: Model, raw: Floats, raw_error: ArrayLike) -> Floats:
 
 def tie_band(model: Model) -> float:
     """How near two ranks must be, as `rounding_error` counts, for a target to pick either class."""
-    is_exact = model.classes is None or has_exact_label(model.output, model.n_scores)
+    is_exact = model.classes is None or has_exact_label(model.costed_output, model.n_scores)
     return 0.0 if is_exact else TOLERANCE
 
 
@@ -59,17 +59,18 @@ def possible_classes(
     probabilities, and see a tie where there is a slight lead.
     """
     possible = np.zeros((len(raw), model.n_outputs), np.bool_)
-    ranks = model.costed_output.ranks_of(raw)
+    output = model.costed_output
+    ranks = output.ranks_of(raw)
     with np.errstate(invalid="ignore"):
         if tolerance:
             possible |= _near_the_top(ranks, rounding_error(ranks, tolerance) / 2)
-        if tolerance and isinstance(model.output, Link):
-            if model.output.cutoff is None:
+        if tolerance and isinstance(output, Link):
+            if output.cutoff is None:
                 possible |= _near_the_top(evaluate.outputs(model, raw), tolerance / 2)
             # Equal raw scores stay equal through any link, and then the first class wins.
             possible &= ranks.max(axis=1, keepdims=True) - ranks > _TINY
         if np.any(raw_error):
-            errors = estimate_output(model.output, around(raw, raw_error)).ranks.error
+            errors = estimate_output(output, around(raw, raw_error)).ranks.error
             possible |= _near_the_top(ranks, errors)
     possible[np.arange(len(raw)), ranks.argmax(axis=1)] = True
     return possible

@@ -27,12 +27,12 @@ from treegen.ir.conditions import (
 )
 from treegen.ir.features import UNSEEN_CODE, Feature
 from treegen.ir.floats import Floats, Precision, next_above, next_below, round_nearest, widen
-from treegen.ir.lets import Table
+from treegen.ir.lets import Table, sources_of
 from treegen.ir.model import Model
 from treegen.ir.tree import Tree
 from treegen.search.arithmetic import Aim
 from treegen.search.boxes import Box, Choice, Span, Values, values_in
-from treegen.search.lets import entry_tests, sources_of
+from treegen.search.lets import entry_tests
 from treegen.search.regions import EVERYWHERE, Region, Search
 
 T = TypeVar("T")

@@ -170,11 +170,3 @@ def entry_tests(model: Model, table: Table, combination: Sequence[int]) -> list[
         else:
             tests.append(Member(key, tuple(range(count)), negated=True))
     return tests
-
-
-def sources_of(model: Model) -> list[frozenset[int]]:
-    """By column: itself, and every column that it is derived from."""
-    found = [frozenset([column]) for column in range(len(model.features))]
-    for let in model.lets:
-        found.append(frozenset([len(found)]).union(*(found[each] for each in let.operands)))
-    return found

@@ -75,9 +75,9 @@ class Search:
         self._lets = LetSolver(model) if model.lets else None
         self._budget = budget
 
-    def walk(self, tree: Tree, start: Region = EVERYWHERE) -> Iterator[Visit]:
+    def walk(self, tree: Tree, region: Region = EVERYWHERE, root: int = 0) -> Iterator[Visit]:
         """Visit the nodes in order, leaving out the subtrees that no input reaches."""
-        waiting = [(0, start)]
+        waiting = [(root, region)]
         while waiting:
             node, region = waiting.pop()
             if tree.feature[node] == LEAF:

@@ -5,12 +5,19 @@ from treegen.exporters.target import Option, Target, deferred
 _OPTIONS = (Option("max_depth", "Levels to draw in a picture.", int),)
 
 TARGETS = (
-    Target(".dot", deferred("picture.files:render_dot"), options=_OPTIONS, omits_zeros=True),
+    Target(
+        ".dot",
+        deferred("picture.files:render_dot"),
+        options=_OPTIONS,
+        omits_zeros=True,
+        derives_columns=True,
+    ),
     Target(
         ".svg",
         deferred("picture.files:render_svg"),
         options=_OPTIONS,
         omits_zeros=True,
+        derives_columns=True,
         # Our graph's name, without the XML prologue that Graphviz itself writes.
         signature=rb"\A<svg [^>]*>\s*<g [^>]*>\s*<title>tree</title>",
     ),

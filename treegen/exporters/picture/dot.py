@@ -1,6 +1,7 @@
 """Trees in Graphviz's language."""
 
 import html
+import textwrap
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ from treegen.exporters.picture.sketch import (
     Shown,
     branch_words,
     gist_of,
+    let_lines,
     plain,
     sketch,
     split_words,
@@ -23,6 +25,8 @@ from treegen.lower import leaf_text
 from treegen.lower.multiway import node_weights
 
 _BAR_WIDTH = 72  # points
+_MAX_LETS = 8
+_LET_WIDTH = 80  # characters
 _WHITE = "#FFFFFF"
 
 # Okabe and Ito's palette, then three of Paul Tol's muted colours.
@@ -61,7 +65,10 @@ def dot_source(model: Model, depths: Mapping[int, int | None], caption: str = ""
     """`depths` has each tree to draw, and how deep."""
     if model.class_factors:
         caption = "; ".join(filter(None, [caption, "counts are weighted by class"]))
-    colours = _colours(model, [model.trees[number] for number in depths])
+    trees = [model.trees[number] for number in depths]
+    colours, lets = _colours(model, trees), let_lines(model, trees)
+    if len(lets) > _MAX_LETS:
+        lets[_MAX_LETS:] = [f"and {len(lets) - _MAX_LETS:,} more lets"]
     legend = [
         (colour, _markup(plain(label)))
         for colour, label in zip(colours, model.classes or (), strict=False)
@@ -72,14 +79,18 @@ def dot_source(model: Model, depths: Mapping[int, int | None], caption: str = ""
         drawings=[_drawing(model, number, depth, colours) for number, depth in depths.items()],
         target=_markup(", ".join(map(plain, model.targets))),
         legend=[*legend, (GREY, "the rest")] if GREY in colours else legend,
+        lets=[_escaped(textwrap.shorten(line, _LET_WIDTH, placeholder=" …")) for line in lets],
         caption=html.escape(caption),
     )
 
 
 def _markup(text: str) -> str:
+    return "<br/>".join(map(_escaped, wrapped(text))) or " "
+
+
+def _escaped(line: str) -> str:
     """Graphviz reads `\\N` and the like even in markup."""
-    lines = (line.replace("\\", "\\\\") for line in wrapped(text))
-    return "<br/>".join(map(html.escape, lines)) or " "
+    return html.escape(line.replace("\\", "\\\\"))
 
 
 def _colours(model: Model, trees: list[Tree]) -> list[str]:
@@ -107,7 +118,7 @@ class _Painter:
         self._is_leaf = tree.is_leaf
         self._weights = node_weights(tree)
         self._values = leaf_text.leaf_values(model, tree)
-        self._evidence = leaf_text.leaf_evidence(tree)
+        self._evidence = leaf_text.leaf_evidence(tree, model)
         if colours:
             self._classes = leaf_text.leaf_classes(model, tree)
         else:

@@ -9,11 +9,13 @@ import numpy as np
 
 from treegen.errors import TreegenError
 from treegen.ir import Compound, Condition, Cut, Label, Member, Model, Tree
-from treegen.ir.conditions import answer_when_present, opposite
+from treegen.ir.conditions import answer_when_present, opposite, tests_in
 from treegen.ir.floats import Floats
+from treegen.ir.lets import sources_of
+from treegen.ir.validation import placed_sums
 from treegen.lower.leaf_text import has_class_leaves, rounded_text
 from treegen.lower.multiway import branches
-from treegen.lower.notation import condition_text, label_text, name_text
+from treegen.lower.notation import condition_text, label_text, let_text, name_text
 from treegen.lower.phrases import shortest_bound
 
 _LINE_WIDTH = 28
@@ -81,11 +83,28 @@ def check_max_depth(max_depth: int | None) -> None:
 
 def tree_title(model: Model, number: int) -> str:
     tree = model.trees[number]
-    if tree.leaves.width == model.n_scores:
-        return f"tree {number}"
+    sums = placed_sums(model)
+    place = sum(first <= tree.first_score for _, first in sums) - 1
+    own, first = sums[place]
+    title = f"tree {number}"
+    if len(sums) > 1:
+        title += f", in sum {name_text(own.name) if own.name else place}"
+    if tree.leaves.width == own.width:
+        return title
     if model.classes is None:
-        return f"tree {number}, for {name_text(model.targets[tree.first_score])}"
-    return f"tree {number}, for {label_text(model.classes[tree.first_score])}"
+        return f"{title}, for {name_text(model.targets[tree.first_score - first])}"
+    return f"{title}, for {label_text(model.classes[tree.first_score - first])}"
+
+
+def let_lines(model: Model, trees: Sequence[Tree]) -> list[str]:
+    """How the lets that these trees test are defined."""
+    tested = {column for tree in trees for column in tree.feature.tolist() if column >= 0}
+    conditions = (condition for tree in trees for condition in tree.side_table.values())
+    tested.update(test.feature for condition in conditions for test in tests_in(condition))
+    sources = sources_of(model)
+    needed = {source for column in tested for source in sources[column]}
+    lets = (let for n, let in enumerate(model.lets, len(model.features)) if n in needed)
+    return [f"let {name_text(let.name)} = {let_text(model, let)}" for let in lets]
 
 
 class BranchWords(NamedTuple):

@@ -6,9 +6,12 @@ from typing import NamedTuple
 from treegen.exporters.picture.sketch import Shown, gist_of, sketch
 from treegen.ir import Compound, Condition, Model, Tree
 from treegen.ir.conditions import opposite
+from treegen.ir.tree import LEAF
 from treegen.lower import leaf_text
 from treegen.lower.multiway import node_weights
 from treegen.lower.notation import condition_text, name_text
+
+_LONGEST_STAIRCASE = 16  # a longer `elif` chain is a list, or its margins would fill the screen
 
 
 class Line(NamedTuple):
@@ -23,19 +26,21 @@ class Line(NamedTuple):
 
 
 def draw(model: Model, tree: Tree, max_depth: int | None) -> Iterator[Line]:
-    texts, evidence = leaf_text.leaf_answers(model, tree), leaf_text.leaf_evidence(tree)
+    texts, evidence = leaf_text.leaf_answers(model, tree), leaf_text.leaf_evidence(tree, model)
     classes = leaf_text.leaf_classes(model, tree) if leaf_text.has_class_leaves(model) else None
     is_leaf, weights, values = tree.is_leaf, node_weights(tree), leaf_text.leaf_values(model, tree)
     margins: dict[int | None, str] = {}  # before the lines of each split's branches
+    listed = _in_long_chains(tree)
     for shown in sketch(tree, max_depth):
         margin = margins.get(shown.parent, "")
-        if _continues_rules(tree, shown):
+        is_listed = shown.parent in listed
+        if _continues_rules(tree, shown, is_listed):
             margins[shown.node] = margin
             continue
         is_last = shown.taken_if is None
         guides = margin + ("└── " if is_last else "├── ") if shown.depth else ""
         margins[shown.node] = margin + ("    " if is_last else "│   ") if shown.depth else ""
-        question = _question(model, shown)
+        question = "otherwise" if is_listed and is_last else _question(model, shown)
         if is_leaf[shown.node]:
             leaf = int(tree.leaf_number[shown.node])
             comment = f" ({evidence[leaf]})" if evidence[leaf] else ""
@@ -49,11 +54,22 @@ def draw(model: Model, tree: Tree, max_depth: int | None) -> Iterator[Line]:
             yield Line(guides, question)
 
 
-def _continues_rules(tree: Tree, shown: Shown) -> bool:
+def _in_long_chains(tree: Tree) -> set[int]:
+    """The splits of the `elif` chains that ask too many questions. A multiway split asks one."""
+    chains: dict[int, list[int]] = {}  # by the node that follows the splits so far
+    for shown in sketch(tree, None):
+        if shown.passed_over and shown.parent is not None:
+            chains[shown.node] = chains.pop(shown.parent, [])
+            chains[shown.node].append(shown.parent)
+    return {node for chain in chains.values() if len(chain) > _LONGEST_STAIRCASE for node in chain}
+
+
+def _continues_rules(tree: Tree, shown: Shown, is_listed: bool) -> bool:
     """A list of `and`/`or` rules stays a list, of which the first that holds is taken."""
-    follows_a_rule = any(isinstance(each, Compound) for each in shown.passed_over[:1])
-    is_a_rule = isinstance(tree.side_table.get(shown.node), Compound)
-    return follows_a_rule and is_a_rule and not shown.hidden_leaves
+    if not shown.passed_over or shown.hidden_leaves or tree.feature[shown.node] == LEAF:
+        return False
+    both = shown.passed_over[0], tree.condition(shown.node)
+    return is_listed or all(isinstance(each, Compound) for each in both)
 
 
 def _question(model: Model, shown: Shown) -> str:
