@@ -120,7 +120,7 @@ class Program:
 
 def program_of(model: Model, language: Language, naming: Naming) -> Program:
     conditions = _readable_conditions(model)
-    shown = model.used_columns if conditions is not None else _columns_of_lets(model)
+    shown = model.used_columns if conditions is not None else columns_of_lets(model)
     wanted = (naming.field(column.name) for column in model.columns)
     names = make_identifiers(wanted, fallback="feature", reserved=naming.keywords)
     tests = [test for each in (conditions or {}).values() for test in tests_in(each)]
@@ -148,7 +148,7 @@ def program_of(model: Model, language: Language, naming: Naming) -> Program:
     values = {let.column: let.value for let in printer.lets()}
     for number, table in _tables(model):
         comment = "Lines of keys, ascending, each with its value."
-        arrays.add(f"let_table_{number}", _table_rows(model, table), comment)
+        arrays.add(f"let_table_{number}", table_rows(model, table), comment)
     is_softmax = isinstance(model.output, Link) and model.output.name == "softmax"
     outputs, ranks = None if is_softmax else printer.outputs(), printer.ranks()
     fields = [
@@ -227,7 +227,7 @@ def _comments(model: Model, conditions: dict[int, Condition]) -> list[str]:
     return comments
 
 
-def _columns_of_lets(model: Model) -> list[int]:
+def columns_of_lets(model: Model) -> list[int]:
     lets = model.used_columns[len(model.used_features) :]
     operands = (model.lets[column - len(model.features)].operands for column in lets)
     return sorted(set(lets).union(*operands))
@@ -240,7 +240,7 @@ def _tables(model: Model) -> Iterator[tuple[int, Table]]:
             yield number, table
 
 
-def _table_rows(model: Model, table: Table) -> Floats:
+def table_rows(model: Model, table: Table) -> Floats:
     codes = [model.columns[key].codes if isinstance(key, int) else (0, 1) for key in table.keys]
     rows = sorted(
         [*(float(of_key[at]) for of_key, at in zip(codes, combination, strict=True)), value]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from treegen.exporters.c_syntax import comment_text, number_literal
 from treegen.exporters.cpp.core import Core
-from treegen.exporters.cpp.expressions import CPP, calls_set_helpers
+from treegen.exporters.cpp.expressions import CPP, helpers_in
 from treegen.exporters.cpp.syntax import (
     braced,
     braced_numbers,
@@ -51,13 +51,13 @@ def core(model: Model) -> Core:
         subroutine_name(model, n, node) for n, each in enumerate(subroutines) for node in each
     ]
     names = inner_identifiers(
-        (feature.name for feature in model.features),
+        (feature.name for feature in model.columns),
         fallback="feature",
         reserved=[*_IN_SCOPE, *function_names],
     )
     constants = {
         names[column]: _constants(model, column)
-        for column in model.used_features
+        for column in model.used_columns
         if model.columns[column].kind == "text"
     }
 
@@ -70,15 +70,14 @@ def core(model: Model) -> Core:
     functions = [each for n in range(len(model.trees)) for each in _functions(printer, n)]
     code = render_template(
         "cpp/branches.hpp.j2",
-        fields=[_field(model, column, names[column]) for column in model.used_features],
+        fields=[_field(model, column, names[column]) for column in model.used_columns],
         constants=constants,
-        has_sets=any(calls_set_helpers(function.body) for function in functions),
+        helpers=helpers_in(*(function.body for function in functions)),
         functions=functions,
         roots={
             subroutine_name(model, n, 0): tree.first_score for n, tree in enumerate(model.trees)
         },
         base=braced([number_literal(value) for value in model.base]),
-        divisor=model.divisors[0],
     )
     return Core(code)
 

@@ -5,9 +5,10 @@ from importlib import import_module
 from typing import Any, NamedTuple
 
 from treegen.errors import TreegenError, did_you_mean
-from treegen.exporters.c_syntax import comment_text, number_literal, string_literal
+from treegen.exporters.c_syntax import comment_text, string_literal
 from treegen.exporters.cpp import STYLES
 from treegen.exporters.cpp.core import Core
+from treegen.exporters.cpp.formulas import let_values, output_values, row_width
 from treegen.exporters.cpp.samples import sample_values, visible_spellings
 from treegen.exporters.cpp.syntax import (
     braced,
@@ -21,7 +22,6 @@ from treegen.exporters.summary import declarations, headline
 from treegen.exporters.target import Rendered
 from treegen.ir import Feature, Model
 from treegen.ir.features import kind_of
-from treegen.ir.output import link_of
 
 _MAX_FEATURES_ON_STACK = 1024
 
@@ -64,7 +64,7 @@ def _notes(name: str, namespace: str) -> tuple[str, ...]:
 
 def _header(model: Model, namespace: str, style: str | None, *comments: str) -> str:
     core = _core(model, style)
-    body = render_template("cpp/shell.hpp.j2", core=core, **_shell_values(model))
+    body = render_template("cpp/interface.hpp.j2", core=core, **_shell_values(model))
     return render_template(
         "cpp/header.hpp.j2",
         namespace=namespace,
@@ -105,7 +105,6 @@ def _example_cell(feature: Feature) -> str:
 
 def _shell_values(model: Model) -> dict[str, Any]:
     fits_stack = len(model.features) <= _MAX_FEATURES_ON_STACK
-    link = link_of(model.output)
     return {
         "n_trees": len(model.trees),
         "n_scores": model.n_scores,
@@ -119,9 +118,9 @@ def _shell_values(model: Model) -> dict[str, Any]:
         "label_type": label_type(model),
         "class_type": constant_label_type(model),
         "classes": model.classes and braced(list(map(label_literal, model.classes))),
-        "link": link.name,
-        "scale": None if link.scale == 1 else number_literal(link.scale),
-        "cutoff": None if link.cutoff is None else number_literal(link.cutoff),
+        "lets": let_values(model),
+        "row_width": row_width(model),
+        **output_values(model),
     }
 
 

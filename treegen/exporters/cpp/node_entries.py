@@ -32,7 +32,7 @@ class NodeWriter:
     def __init__(self, model: Model, routes: Routes) -> None:
         self._model = model
         self._routes = routes
-        self._names = [comment_text(name_text(feature.name)) for feature in model.features]
+        self._names = [comment_text(name_text(feature.name)) for feature in model.columns]
         self._classes = list(map(label_literal, model.classes or ()))
         self._has_class_leaves = has_class_leaves(model)
 

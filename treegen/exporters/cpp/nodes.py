@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from treegen.exporters.c_syntax import number_literal
 from treegen.exporters.cpp.core import Core
-from treegen.exporters.cpp.expressions import calls_set_helpers
+from treegen.exporters.cpp.expressions import helpers_in
 from treegen.exporters.cpp.node_entries import Entry, NodeWriter
 from treegen.exporters.cpp.routes import BY_THRESHOLD, Routes
 from treegen.exporters.cpp.syntax import braced, constant_label_type, listed_numbers, number_type
@@ -39,6 +39,7 @@ def core(model: Model) -> Core:
     has_model_labels = is_lone_tree or has_class_leaves(model)
     values = {
         "tables": tables,
+        "has_lets": model.used_columns != model.used_features,
         "is_lone_tree": is_lone_tree,
         "labels_are_scores": labels_are_scores,
         "has_full_width": all(tree.leaves.width == model.n_scores for tree in model.trees),
@@ -49,8 +50,8 @@ def core(model: Model) -> Core:
         "route_tables": routes.tables,
         "route_size": max([BY_THRESHOLD, *(len(each.children) for each in routes.tables.values())]),
         "rules": routes.rules,
-        "has_sets": any(
-            calls_set_helpers(test.expression) for rule in routes.rules.values() for test in rule
+        "helpers": helpers_in(
+            *(test.expression for rule in routes.rules.values() for test in rule)
         ),
         "base": braced([number_literal(value) for value in model.base]),
         "divisor": model.divisors[0],

@@ -34,7 +34,7 @@ class Routes:
         self.rules: dict[str, list[RuleTest]] = {}
         values = [
             f"static_cast<{'double' if feature.categories else number_type(model)}>(row[{column}])"
-            for column, feature in enumerate(model.features)
+            for column, feature in enumerate(model.columns)
         ]
         self._printer = Printer(CPP, model, values, self._code_literal)
 

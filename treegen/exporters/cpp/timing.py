@@ -60,6 +60,7 @@ def made_up_rows(model: Model, count: int) -> Rows:
         choices = model.features[number].codes
         if model.features[number].categories is None:
             own = threshold_of[feature_of == number]
+            own = own if len(own) else rng.normal(size=count)  # only a let reads it
             choices = np.concatenate([own, next_above(own, model.precision)])
         rows[:, number] = rng.choice(choices, count)
     return rows

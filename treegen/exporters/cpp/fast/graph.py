@@ -41,7 +41,7 @@ class Graph:
 
 
 def build_graph(model: Model, trees: tuple[Tree, ...]) -> Graph:
-    builder = _Builder(model.features)
+    builder = _Builder(model.columns)
     parts = [builder.vertices_of(tree) for tree in trees]
     sizes = [len(part) for part in parts]
     starts = np.cumsum([0, *sizes])

@@ -25,7 +25,8 @@ def template_values(model: Model, plan: Plan) -> dict[str, Any]:
     tree_rows = [
         (
             number,
-            tree.first_score if tree.leaves.width == 1 else model.n_scores,
+            tree.first_score,
+            tree.leaves.width,
             first_value,
             len(tree.leaves),
             usual_steps(tree),
@@ -53,8 +54,7 @@ def template_values(model: Model, plan: Plan) -> dict[str, Any]:
         "base": _numbers(np.array(model.base)),
         "values": _numbers(np.concatenate(values)),
         "by_score": plan.by_score,
-        "some_narrow": any(tree.leaves.width == 1 for tree in trees),
-        "divisor": model.divisors[0],
+        "widths": sorted({tree.leaves.width for tree in trees}),
     }
 
 
