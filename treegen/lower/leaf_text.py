@@ -42,17 +42,14 @@ def _raw_by_leaf(model: Model) -> Floats:
     return evaluate.raw_scores(model, every_leaf[:, None])
 
 
-def leaf_evidence(tree: Tree, model: Model | None = None) -> list[str]:
-    """By leaf, the training weight behind it: `3 of 5` for its class, or `n = 5`.
-
-    Without the model and its costs, a leaf's class is taken to be its heaviest.
-    """
+def leaf_evidence(tree: Tree, model: Model) -> list[str]:
+    """By leaf, the training weight behind it: `3 of 5` for its class, or `n = 5`."""
     totals = tree.leaves.weights.tolist()
     if tree.leaves.class_weights is None:
         return ["" if math.isnan(total) else f"n = {weight_text(total)}" for total in totals]
     weights = tree.leaves.class_weights
     classes = weights.argmax(axis=1).tolist()
-    if model is not None and has_class_leaves(model):
+    if has_class_leaves(model):
         classes = leaf_classes(model, tree)
     own = weights[np.arange(len(weights)), classes].tolist()
     return [
