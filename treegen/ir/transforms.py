@@ -39,7 +39,7 @@ def restated(
 
     def moved_category(column: int, position: int) -> int:
         category = (model.features[column].categories or ())[position]
-        return features[moved[column]].position_of[category]
+        return features[int(moved[column])].position_of[category]
 
     @cache
     def of_test(test: Test) -> Condition:
@@ -67,7 +67,7 @@ def restated(
         return (read,) if narrow == "float64" else (read, Apply("float32"))
 
     lets = list(earlier_lets)
-    taken = {each.name for each in (*features, *earlier_lets)}
+    taken = {each.name for each in features} | {let.name for let in earlier_lets}
     for let in model.lets:
         taken.add(name := unused_name(let.name, taken))
         if isinstance(table := let.value, Table):
