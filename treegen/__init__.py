@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from treegen.learn.ranking import rank
     from treegen.learn.training import train
     from treegen.loading import load
+    from treegen.proofs.proving import prove
     from treegen.verification.verify import verify
 
 __version__ = "0.1.0"
@@ -39,6 +40,7 @@ __all__ = [
     "export",
     "fmt",
     "load",
+    "prove",
     "rank",
     "refit",
     "rules",
@@ -60,6 +62,7 @@ _HOME_OF = {
     "export": "exporting",
     "fmt": "dsl.formatter",
     "load": "loading",
+    "prove": "proofs.proving",
     "rank": "learn.ranking",
     "refit": "analysis.refit",
     "rules": "analysis.rules",

@@ -17,7 +17,7 @@ from treegen.files import PathLike
 from treegen.ir import Model
 from treegen.ir.model import check_is_model
 from treegen.ir.transforms import as_shipped
-from treegen.limits import MAX_WRITTEN_ZEROS, MAX_WRITTEN_ZEROS_A_LEAF, check_limit
+from treegen.limits import MAX_WRITTEN_ZEROS, MAX_WRITTEN_ZEROS_A_LEAF, PROOF_SECONDS, check_limit
 from treegen.loading import load
 from treegen.overwriting import (
     GENERATED,
@@ -31,18 +31,24 @@ from treegen.overwriting import (
 
 
 def export(
-    model: Model | PathLike, *paths: PathLike, force: bool = False, **options: Any
+    model: Model | PathLike,
+    *paths: PathLike,
+    force: bool = False,
+    seconds: float = PROOF_SECONDS,
+    **options: Any,
 ) -> list[str]:
     """Write the model to each path, in the format that its suffix names: all files or none.
 
     Without `force` it refuses to replace an input, a read-only file, or one that treegen did not
     write. A file that may hold edits is copied first, with a warning that says where.
 
+    Nothing is written unless each `require` line is proven, within `seconds` for each.
+
     Each option goes to the targets that take it. Returns the targets' notes, such as the size of
     firmware tables or the error bound of a lossy option.
     """
     source = Path(model) if isinstance(model, str | os.PathLike) else None
-    outputs = Outputs(tuple(map(Path, paths)), force, source)
+    outputs = Outputs(tuple(map(Path, paths)), force, source, seconds=seconds)
     outputs.check(options)
     loaded = load(model) if isinstance(model, str | os.PathLike) else model
     rendered = render_all(loaded, outputs.paths, options)
@@ -60,6 +66,7 @@ class Outputs:
     source: Path | None = None  # the file of the model, or of the tree that training starts from
     tables: Sequence[Path] = ()
     is_learned: bool = False  # true if the model was trained just now
+    seconds: float = PROOF_SECONDS  # for the proof of each requirement
 
     def check(self, options: Mapping[str, Any]) -> None:
         """Refuse a bad request before the long work starts."""
@@ -68,6 +75,10 @@ class Outputs:
 
     def write(self, model: Model, rendered: Mapping[Path, Rendered]) -> dict[Path, Path]:
         """Returns where the copy is, for each old file that needed one."""
+        if model.requirements:
+            from treegen.proofs.proving import insist_on_requirements
+
+            insist_on_requirements(model, self.seconds)
         self._check_replaceable()  # again, as the work may have taken hours
         files = {
             path: Replacement(each.content, self._origin(model, path))

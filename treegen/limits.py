@@ -25,6 +25,7 @@ MAX_STATEMENT_CHARACTERS = 1 << 24  # of a .tree file; the longest is a list of 
 MAX_TABLE_LINE = 1 << 25  # characters
 MAX_TABLE_CELLS = 4_000_000_000  # of a Parquet or ARFF file that is read whole
 MAX_WORKBOOK_EXPANSION = 500  # unpacked size over packed size
+PROOF_SECONDS = 60.0  # for each claim, unless the caller gives another limit
 
 
 def check_limit(count: int, limit: int, what: str) -> None:

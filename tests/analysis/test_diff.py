@@ -107,7 +107,7 @@ def test_ensembles():
     assert 0 < change.example["x"] <= 0.25
     halves = [regression([Cut(0, cut), None, None]).trees[0] for cut in (1.0, 2.0)]
     swapped = (replace(old, trees=tuple(trees)) for trees in (halves, halves[::-1]))
-    assert treegen.diff(*swapped).verdict == "undecided"
+    assert treegen.diff(*swapped).equivalent
 
 
 def test_unlike_models_are_refused():

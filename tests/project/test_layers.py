@@ -25,11 +25,13 @@ MAY_IMPORT = {
     "learn": {"ir", "lower", "runtime", "metrics", "tables", "loading"},
     "measures": {"ir", "learn", "tables"},
     "exporters": {"ir", "lower", "runtime", "dsl"},
-    "analysis": {"ir", "lower", "search", "runtime", "metrics", "tables", "dsl", "loading"},
-    "exporting": {"ir", "dsl", "loading", "exporters", "analysis"},
+    "proofs": {"ir", "lower", "search", "dsl", "loading"},
+    "analysis": {"proofs"}
+    | {"ir", "lower", "search", "runtime", "metrics", "tables", "dsl", "loading"},
+    "exporting": {"ir", "proofs", "dsl", "loading", "exporters", "analysis"},
     "verification": {"ir", "lower", "search", "runtime", "tables", "loading"}
     | {"exporters", "analysis", "exporting"},
-    "sklearn": {"ir", "runtime", "tables", "learn", "exporters"},
+    "sklearn": {"ir", "proofs", "runtime", "tables", "learn", "exporters"},
 }
 FRONT = {"cli", "__init__", "__main__"}  # these may import anything
 # `Model.predict` and its kin import the runtime inside the method.
@@ -120,4 +122,4 @@ def test_help_loads_no_heavy_library(arguments):
     log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     loaded = {line.rpartition("|")[2].strip() for line in log.splitlines()}
     assert "click" in loaded
-    assert not loaded & {"pandas", "numba", "onnx", "onnxruntime", "sklearn", "lark"}
+    assert not loaded & {"pandas", "numba", "onnx", "onnxruntime", "sklearn", "lark", "ortools"}

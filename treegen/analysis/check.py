@@ -1,6 +1,7 @@
 """Everything that is wrong with a model's text, or that a person is unlikely to have meant."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,9 +20,11 @@ from treegen.files import PathLike
 from treegen.ir import Compound, Condition, Link, Model, Tree
 from treegen.ir.conditions import terms_of
 from treegen.ir.floats import Bools, Ints
+from treegen.limits import PROOF_SECONDS
 from treegen.loading import model_and_document
 from treegen.lower.multiway import fallback_leaves
 from treegen.lower.notation import condition_text, name_text
+from treegen.proofs.proving import Proof, check_seconds, decide
 from treegen.search.boxes import Box
 from treegen.search.overlay import name_subtrees
 from treegen.search.pending import NOTHING_PENDING
@@ -30,11 +33,15 @@ from treegen.search.regions import Region, Search, Visit
 _UNDECIDED = "undecided: the conditions are too hard to tell if any input gets here"
 
 
-def check(model: Model | PathLike, data: Any = None, **reading: Any) -> list[Problem]:
+def check(
+    model: Model | PathLike, data: Any = None, *, seconds: float = PROOF_SECONDS, **reading: Any
+) -> list[Problem]:
     """The errors in a `.tree` file or, if it has none, the warnings and notes about the model.
 
+    A requirement that is refuted, or undecided after `seconds`, is an error.
     With `data`, a frame or a file, it also warns of the leaves that no row reaches.
     """
+    check_seconds(seconds)
     try:
         loaded, document = model_and_document(model)
     except InvalidText as invalid:
@@ -45,15 +52,31 @@ def check(model: Model | PathLike, data: Any = None, **reading: Any) -> list[Pro
 
         reached = loaded.apply(read_rows(loaded, data, tested_only=True, **reading).rows)
     findings = list(_Inspection(loaded, reached, document is not None).findings())
+    proofs = [decide(loaded, requirement, seconds) for requirement in loaded.requirements]
     if document is None:
         file = None if isinstance(model, Model) else str(model)
-        return [Problem(each.severity, _without_a_line(each, loaded), file) for each in findings]
-    placed: dict[Severity, list[tuple[Place, str]]] = {"error": [], "warning": [], "note": []}
+        return [
+            *(Problem("error", _about_proof(proof), file) for proof in proofs if not proof),
+            *(Problem(each.severity, _without_a_line(each, loaded), file) for each in findings),
+        ]
+    placed: dict[Severity, list[tuple[Place, str]]] = {"warning": [], "note": []}
     for finding in findings:
         placed[finding.severity].append((Place(_line_of(finding, document)), finding.message))
     placed["warning"] += ((Place(n), text) for n, text in hand_edits.rounded_numbers(document))
     placed["warning"] += misleading_characters(document.source)
-    return [problem for each in placed.items() for problem in located(document.source, *each)]
+    problems = []
+    for line, proof in zip(document.requirement_lines, proofs, strict=True):
+        if not proof:  # the message is set apart, since `located` would shorten a long row
+            [problem] = located(document.source, "error", [(Place(line), "")])
+            problems.append(replace(problem, message=_about_proof(proof)))
+    return problems + [
+        each for found in placed.items() for each in located(document.source, *found)
+    ]
+
+
+def _about_proof(proof: Proof) -> str:
+    details = "; ".join(each.strip() for each in proof.details)
+    return f"the requirement `{proof.claim}` is {proof.verdict}: {details}"
 
 
 class _Finding(NamedTuple):

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import replace
-from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -12,13 +11,16 @@ from treegen.analysis.diff_report import Answer, Change, Difference
 from treegen.analysis.row_changes import compare_on_data
 from treegen.errors import TreegenError
 from treegen.files import PathLike
-from treegen.ir import Model, Tree, evaluate
+from treegen.ir import Model, evaluate
 from treegen.ir.conditions import tests_in
 from treegen.ir.features import kind_of
-from treegen.ir.floats import Floats
+from treegen.ir.floats import Bools, Floats
 from treegen.ir.lets import inputs_behind
+from treegen.limits import PROOF_SECONDS
 from treegen.loading import as_model
 from treegen.lower.notation import cells_of, condition_text, label_text, name_text
+from treegen.proofs.differences import compare, paired_trees
+from treegen.proofs.proving import check_seconds
 from treegen.search.describing import describe, example_row
 from treegen.search.edge_rows import find_edge_rows
 from treegen.search.overlay import Clash, overlay
@@ -33,15 +35,17 @@ def diff(
     data: Any = None,
     *,
     limit: int = 200,
+    seconds: float = PROOF_SECONDS,
     **reading: Any,
 ) -> Difference:
     """Compare two models' labels, probabilities and values, with features matched by name.
 
     Single trees are compared on every input, and up to `limit` regions are listed. `data`, a path
-    or a frame, adds what changed on those rows.
+    or a frame, adds what changed on those rows. `seconds` limits the proofs about ensembles.
     """
     if limit < 1:
         raise TreegenError("limit must be at least 1")
+    check_seconds(seconds)
     old, new = as_model(old), as_model(new)
     if kind_of(old.classes) != kind_of(new.classes) or len(old.targets) != len(new.targets):
         raise TreegenError(
@@ -54,7 +58,7 @@ def diff(
     if len(old.trees) == len(new.trees) == 1:
         found = _compare_trees(old, new, limit, rows)
     else:
-        found = _compare_ensembles(old, new)
+        found = _compare_ensembles(old, new, seconds)
     verdict = "different" if on_data and on_data.outputs_changed else found.verdict
     return replace(found, verdict=verdict, notes=(*found.notes, *notes), data=on_data)
 
@@ -147,32 +151,42 @@ def _replayed(old: Model, new: Model, clashes: list[Clash]) -> list[Clash]:
     return [clash for clash, pair in zip(clashes, reached, strict=True) if pair == [*clash[1:]]]
 
 
-def _compare_ensembles(old: Model, new: Model) -> Difference:
-    """Equivalent if they are so tree by tree; different if a row shows it; otherwise undecided."""
-    search = Search(old)
-    edited = [pair for pair in zip_longest(old.trees, new.trees) if not _alike(search, *pair)]
+def _compare_ensembles(old: Model, new: Model, seconds: float) -> Difference:
+    """Edge rows show most differences. The rest, and the lack of any, take a proof."""
+    edited, _ = pairs = paired_trees(old, new)
     rules = ("classes", "base", "divisors", "costed_output")
-    if not edited and all(getattr(old, rule) == getattr(new, rule) for rule in rules):
+    is_comparable = all(getattr(old, rule) == getattr(new, rule) for rule in rules)
+    if is_comparable and not edited:
         return Difference("equivalent")
+
+    def answers(rows: Floats) -> list[tuple[Answer, Answer]]:
+        raw = ((m, evaluate.raw_scores(m, evaluate.leaves(m, rows))) for m in (old, new))
+        return list(zip(*(_answers(*each) for each in raw), strict=True))
+
+    def differs(rows: Floats) -> Bools:
+        return np.array([before != after for before, after in answers(rows)])
+
     suspects = [tree for pair in edited for tree in pair if tree is not None] or [old.trees[0]]
     rows = find_edge_rows(old, suspects, _ENSEMBLE_ROWS).rows
-    before, after = (_answers(model, model.predict_raw(rows)) for model in (old, new))
-    changed = [row for row in range(len(rows)) if before[row] != after[row]]
-    count = max(len(old.trees), len(new.trees))
-    note = f"{len(edited):,} of {count:,} trees changed; regions are listed only for single trees"
+    found = answers(rows)
+    count = max(len(old.trees), len(new.trees), len(edited))
+    notes = [
+        f"{len(edited):,} of {count:,} trees changed; regions are listed only for single trees"
+    ]
+    if is_comparable:
+        is_known = any(before != after for before, after in found)
+        result = compare((old, new), pairs, differs, seconds, is_known_to_differ=is_known)
+        if result.is_equivalent:
+            return Difference("equivalent")
+        if result.rows:
+            rows, found = np.vstack([result.rows, rows]), answers(np.array(result.rows)) + found
+        if result.ceiling is not None:
+            notes.append(f"no raw score changes by more than {result.ceiling:.6g}")
+        notes += filter(None, [result.reason])
+    changed = [row for row, (before, after) in enumerate(found) if before != after]
     if not changed:
-        return Difference("undecided", complete=False, notes=(note,))
-    row = min(changed, key=lambda row: before[row].label == after[row].label)
-    example = cells_of(old.features, rows[row].tolist())
-    change = Change(None, before[row], after[row], before[row].label != after[row].label, example)
-    return Difference("different", (change,), complete=False, notes=(note,))
-
-
-def _alike(search: Search, old: Tree | None, new: Tree | None) -> bool:
-    if old is None or new is None or old.score_columns != new.score_columns:
-        return False
-    if old == new:
-        return True
-    answers = [[scores.tobytes() for scores in tree.leaves.scores] for tree in (old, new)]
-    clashes, is_complete = overlay(search, (old, new), answers)
-    return is_complete and not clashes
+        return Difference("undecided", complete=False, notes=tuple(notes))
+    row = min(changed, key=lambda row: found[row][0].label == found[row][1].label)
+    (before, after), example = found[row], cells_of(old.features, rows[row].tolist())
+    change = Change(None, before, after, before.label != after.label, example)
+    return Difference("different", (change,), complete=False, notes=tuple(notes))

@@ -8,7 +8,7 @@ import click
 
 import treegen
 from treegen.cli.models import model_options
-from treegen.cli.options import FILE, take
+from treegen.cli.options import FILE, seconds_option, take
 from treegen.cli.reading import READING_OPTIONS, reading_options
 
 
@@ -16,11 +16,12 @@ from treegen.cli.reading import READING_OPTIONS, reading_options
 @click.argument("models", metavar="MODEL...", type=FILE, nargs=-1, required=True)
 @click.option("--data", type=FILE, help="A table: also warn of leaves that no row reaches.")
 @click.option("--strict", is_flag=True, help="Exit with status 1 if there is a warning.")
+@seconds_option
 @reading_options
 @model_options("models")
 def command(models: tuple[Path, ...], data: Path | None, strict: bool, **options: Any) -> None:
-    """Report a model's errors, and warn of rules that have no effect."""
-    reading = take(options, READING_OPTIONS)
+    """Report a model's errors, prove its requirements, and warn of doubtful rules."""
+    reading = take(options, ["seconds", *READING_OPTIONS])
     status = 0
     for model in models:
         try:

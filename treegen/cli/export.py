@@ -7,7 +7,7 @@ import click
 
 import treegen
 from treegen.cli.models import model_options
-from treegen.cli.options import FILE, take
+from treegen.cli.options import FILE, seconds_option, take
 from treegen.cli.outputs import (
     check_outputs,
     export_option_names,
@@ -26,6 +26,7 @@ from treegen.exporting import Outputs
 @click.option(
     "--data", type=FILE, help="A table of your own rows, to name categories and check the files."
 )
+@seconds_option
 @reading_options
 @model_options("model")
 def command(
@@ -34,13 +35,14 @@ def command(
     force: bool,
     verify: bool,
     data: Path | None,
+    seconds: float,
     **options: Any,
 ) -> None:
     """Write a model as C++, C, Python, ONNX, text or a picture."""
     export_options = take(options, export_option_names())
     if not paths:
         raise click.UsageError("name at least one file to write, with -o")
-    outputs = Outputs(paths, force, Path(model), [data] if data else [])
+    outputs = Outputs(paths, force, Path(model), [data] if data else [], seconds=seconds)
     check_outputs(outputs, export_options, verify=verify)
     # Your own rows turn the check on, wherever there is a file to run.
     can_run = any(target_of(path).run for path in paths)

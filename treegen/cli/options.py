@@ -6,11 +6,20 @@ from typing import Any, TypeVar
 
 import click
 
+from treegen.limits import PROOF_SECONDS
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # The library reports a missing file, so that the message is the same from Python.
 FILE = click.Path(path_type=Path, allow_dash=True)
 
+seconds_option = click.option(
+    "--seconds",
+    type=click.FloatRange(0, min_open=True),
+    default=PROOF_SECONDS,
+    metavar="N",
+    help=f"The time for each proof, after which it is undecided.  [default: {PROOF_SECONDS:g}]",
+)
 force_option = click.option(
     "--force",
     is_flag=True,

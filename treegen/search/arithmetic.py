@@ -152,7 +152,7 @@ class Puzzle:
         source, low, high = lines[self._random.integers(len(lines))]
         rounds = []
         while True:
-            points = round_nearest(_spread(low, high), self._precision)
+            points = round_nearest(spread(low, high), self._precision)
             unknowns = {each: np.full(len(points), row[each]) for each in self._unknowns}
             rounds.append(line := self._completed({**unknowns, source: points}))
             present = np.flatnonzero(~np.isnan(line[column]))
@@ -224,7 +224,7 @@ class Puzzle:
         return True
 
 
-def _spread(low: float, high: float) -> Floats:
+def spread(low: float, high: float) -> Floats:
     """From one to the other, with equally many doubles between any two neighbours."""
     ends = np.array([low, high])
     first, last = (np.sign(ends).astype(np.int64) * np.abs(ends).view(np.int64)).tolist()

@@ -102,6 +102,8 @@ def example_row(model: Model, box: Box) -> list[float]:
             row.append(round_number(values, model.precision) if values.has_numbers else math.nan)
         elif values.bits:
             row.append(float(feature.codes[values.positions[0]]))
+        elif values.missing and (feature.kind == "boolean" or not values.unseen):
+            row.append(math.nan)
         else:
-            row.append(UNSEEN_CODE if values.unseen else math.nan)
+            row.append(UNSEEN_CODE if feature.kind == "text" else float(feature.codes.max() + 1))
     return row

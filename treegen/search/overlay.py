@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
-from treegen.ir import Tree
+from treegen.ir import Condition, Tree
 from treegen.search.regions import EVERYWHERE, Region, Search
 
 # In pairs of nodes beyond the trees' own sizes. Unrelated trees meet in very many.
@@ -22,34 +22,38 @@ class Overlay(NamedTuple):
     is_complete: bool
 
 
-def overlay(
-    search: Search, trees: tuple[Tree, Tree], answers: Sequence[Sequence[Hashable]]
-) -> Overlay:
-    """`answers` holds, for each of the two trees, what each of its leaves says."""
-    old, new = trees
-    table: dict[Hashable, int] = {}
-    old_names, new_names = (
-        name_subtrees(*each, table) for each in zip(trees, answers, strict=True)
-    )
-    clashes: list[Clash] = []
-    is_complete = True
-    steps = -len(old) - len(new)
-    waiting = [(0, 0, EVERYWHERE)]
-    while waiting:
-        steps += 1
-        if steps > (_STEPS_ONCE_DIFFERENT if clashes else _STEPS):
-            return Overlay(clashes, is_complete=False)
-        at_old, at_new, region = waiting.pop()
-        if old_names[at_old] == new_names[at_new]:
-            continue
-        at_old, old_size = _first_that_matters(old, old_names, at_old)
-        at_new, new_size = _first_that_matters(new, new_names, at_new)
+Nodes = tuple[int, int]  # one of each tree
+
+
+class Fork(NamedTuple):
+    condition: Condition
+    on_true: Nodes
+    on_false: Nodes
+
+
+class Pairing:
+    """Walks two trees at once. `answers` holds, for each, what each of its leaves says."""
+
+    def __init__(self, trees: tuple[Tree, Tree], answers: Sequence[Sequence[Hashable]]) -> None:
+        table: dict[Hashable, int] = {}
+        self._trees = trees
+        self._names = [name_subtrees(*each, table) for each in zip(trees, answers, strict=True)]
+
+    def are_alike(self, nodes: Nodes) -> bool:
+        return self._names[0][nodes[0]] == self._names[1][nodes[1]]
+
+    def leaves(self, nodes: Nodes) -> tuple[int, int]:
+        """For nodes that have no fork."""
+        old, new = self._trees
+        return int(old.leaf_number[nodes[0]]), int(new.leaf_number[nodes[1]])
+
+    def fork(self, nodes: Nodes) -> Fork | None:
+        """The next question to ask; None if each tree has only one answer left."""
+        (old, new), (old_names, new_names) = self._trees, self._names
+        at_old, old_size = _first_that_matters(old, old_names, nodes[0])
+        at_new, new_size = _first_that_matters(new, new_names, nodes[1])
         if old_size == new_size == 1:
-            is_complete &= not region.is_undecided
-            if not region.is_undecided:
-                leaves = int(old.leaf_number[at_old]), int(new.leaf_number[at_new])
-                clashes.append(Clash(region, *leaves))
-            continue
+            return None
         # The larger subtree holds the inserted rule; past it the two are alike again.
         condition = old.condition(at_old) if old_size >= new_size else new.condition(at_new)
         old_next, new_next = (
@@ -58,12 +62,32 @@ def overlay(
             else (node, node)
             for tree, node, size in ((old, at_old, old_size), (new, at_new, new_size))
         )
-        sides = zip(old_next, new_next, (True, False), strict=True)
-        for on_old, on_new, answer in reversed(list(sides)):
-            if old_names[on_old] != new_names[on_new] and (
-                part := search.restrict(region, condition, answer)
-            ):
-                waiting.append((on_old, on_new, part))
+        return Fork(condition, (old_next[0], new_next[0]), (old_next[1], new_next[1]))
+
+
+def overlay(
+    search: Search, trees: tuple[Tree, Tree], answers: Sequence[Sequence[Hashable]]
+) -> Overlay:
+    pairing = Pairing(trees, answers)
+    clashes: list[Clash] = []
+    is_complete = True
+    steps = -sum(map(len, trees))
+    waiting = [] if pairing.are_alike((0, 0)) else [((0, 0), EVERYWHERE)]
+    while waiting:
+        steps += 1
+        if steps > (_STEPS_ONCE_DIFFERENT if clashes else _STEPS):
+            return Overlay(clashes, is_complete=False)
+        nodes, region = waiting.pop()
+        if fork := pairing.fork(nodes):
+            for following, answer in ((fork.on_false, False), (fork.on_true, True)):
+                if not pairing.are_alike(following) and (
+                    part := search.restrict(region, fork.condition, answer)
+                ):
+                    waiting.append((following, part))
+        elif region.is_undecided:
+            is_complete = False
+        else:
+            clashes.append(Clash(region, *pairing.leaves(nodes)))
     return Overlay(clashes, is_complete)
 
 

@@ -98,7 +98,7 @@ class Search:
         if not (region.pending or self._lets or isinstance(condition, Compound)):
             box = narrowed_box(self._features, region.box, [condition], answer)
             return None if box is None else Region(box, NOTHING_PENDING, box)
-        terms = _terms_of(condition, answer)
+        terms = conjuncts(condition, answer)
         if (smaller := self._narrowed(region, terms)) is None:
             return None
         try:
@@ -109,7 +109,7 @@ class Search:
 
     def narrow(self, region: Region, condition: Condition, answer: bool) -> Region | None:
         """Like `restrict`, but with no search, and so with no witness."""
-        return self._narrowed(region, _terms_of(condition, answer))
+        return self._narrowed(region, conjuncts(condition, answer))
 
     def nearest(self, region: Region, aim: Aim) -> Box | None:
         """A witness in which a let that the region limits is as near a threshold as was found."""
@@ -219,7 +219,7 @@ class Search:
         return unsettled
 
 
-def _terms_of(condition: Condition, answer: bool) -> list[Condition]:
+def conjuncts(condition: Condition, answer: bool) -> list[Condition]:
     """Tests and `or` conditions that all hold exactly where the condition gives this answer."""
     wanted = condition if answer else opposite(condition)
     if isinstance(wanted, Compound):

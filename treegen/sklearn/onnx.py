@@ -18,6 +18,7 @@ from treegen.errors import TreegenError
 from treegen.ir import Model
 from treegen.ir.features import kind_of
 from treegen.ir.transforms import as_shipped
+from treegen.proofs.proving import insist_on_requirements
 
 _AXES_ARE_AN_INPUT_SINCE = 13  # the opset
 _CLASSIFIER_OPTIONS = {
@@ -59,6 +60,7 @@ def _convert(scope: Any, operator: Any, container: Any) -> None:
     from treegen.exporters.onnx.graph import build_model
 
     model = operator.raw_operator.model_
+    insist_on_requirements(model)
     proto = build_model(as_shipped(model), name="tree", input_type="float64")
     graph = onnx.compose.add_prefix(proto, scope.get_unique_operator_name("treegen") + "_").graph
     _feed(graph, model, operator.inputs, scope, container)

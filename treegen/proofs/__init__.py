@@ -1,0 +1,1 @@
+"""Claims about every input: proven, refuted by a row, or left undecided."""
