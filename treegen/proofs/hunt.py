@@ -19,7 +19,7 @@ from treegen.ir.floats import Bools, Floats
 from treegen.ir.lets import sources_of
 from treegen.proofs.scores import Half, Rounding
 from treegen.search.arithmetic import Undecided
-from treegen.search.boxes import Box, Span, condition_of, narrowed_box
+from treegen.search.boxes import Box, condition_of, is_reversed, narrowed_box
 from treegen.search.describing import example_row
 from treegen.search.lets import LetSolver
 from treegen.search.overlay import Pairing
@@ -108,8 +108,8 @@ class Hunt:
     ) -> None:
         self._model, self._when, self._breaks, self._clock = model, when, breaks, clock
         self._ordered, self._last_tests = ordered, last_tests
-        self._search = Search(model, int(_TESTS_A_SECOND * min(max(clock.seconds, 1), 1e9)))
-        self._lets = LetSolver(model)
+        budget = int(_TESTS_A_SECOND * min(max(clock.seconds, 1), 1e9))
+        self._search, self._lets = Search(model, budget, ordered), LetSolver(model, ordered)
         self._trees: list[Tree] = []
         self._doubt: str | None = None
         self.region = EVERYWHERE if when is None else self._search.restrict(EVERYWHERE, when, True)
@@ -152,14 +152,8 @@ class Hunt:
                 yield Cell(turn, region, before.leaves.scores[old], after.leaves.scores[new])
 
     def _may_be_ordered(self, box: Box) -> bool:
-        for smaller, larger in self._ordered:
-            first, second = box.get(smaller, Span()), box.get(larger, Span())
-            assert isinstance(first, Span)
-            assert isinstance(second, Span)
-            is_above = first.above is not None and first.above >= second.upto
-            if is_above and not (first.missing or second.missing):
-                return False
-        return True
+        wrong = (pair for pair in self._ordered if is_reversed(box, *pair))
+        return all(any(n not in box or box[n].missing for n in pair) for pair in wrong)
 
     def reach(self, start: Sequence[float]) -> tuple[Floats, Floats]:
         """Each tree's extremes, added in the model's order, so that no rounding can pass them."""

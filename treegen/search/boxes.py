@@ -109,6 +109,14 @@ def answer_in(features: Sequence[Feature], box: Box, test: Test) -> bool | None:
     return None if can_hold and can_fail else can_hold
 
 
+def is_reversed(box: Box, smaller: int, larger: int) -> bool:
+    """Whether each number that the first column can take is above all those of the second."""
+    first, second = box.get(smaller, _ANY_NUMBER), box.get(larger, _ANY_NUMBER)
+    assert isinstance(first, Span)
+    assert isinstance(second, Span)
+    return first.above is not None and first.above >= second.upto
+
+
 @lru_cache(maxsize=4096)
 def _bits_of(members: tuple[int, ...]) -> int:
     if len(members) < 64:

@@ -17,7 +17,7 @@ from treegen.ir import Member, Model, Table, Test
 from treegen.ir.conditions import is_missing, opposite, tests_in
 from treegen.ir.floats import Floats, round_nearest
 from treegen.search.arithmetic import Aim, Puzzle, Undecided
-from treegen.search.boxes import Box, Choice, Span, answer_in, narrowed_box, values_in
+from treegen.search.boxes import Box, Choice, Span, answer_in, is_reversed, narrowed_box, values_in
 
 # In the search's unit, which is one test looked at.
 _QUESTION_BUDGET = 20_000
@@ -32,8 +32,9 @@ class _Entries(NamedTuple):
 
 
 class LetSolver:
-    def __init__(self, model: Model) -> None:
-        self._model = model
+    def __init__(self, model: Model, ordered: Sequence[tuple[int, int]] = ()) -> None:
+        """No input matters that puts the first column of an `ordered` pair above the second."""
+        self._model, self._ordered = model, ordered
         self._lets = dict(enumerate(model.lets, len(model.features)))
         self._entries: dict[int, _Entries] = {}
         self._solved: dict[object, dict[int, float] | Undecided | None] = {}
@@ -47,7 +48,7 @@ class LetSolver:
         """
         ceiling = self.spent + _QUESTION_BUDGET
         is_undecided = False
-        waiting = [(iter([box]), len(self._model.columns))]
+        waiting = [(self._in_order(box), len(self._model.columns))]
         while waiting:
             attempts, done_from = waiting[-1]
             if (attempt := next(attempts, None)) is None:
@@ -67,6 +68,14 @@ class LetSolver:
         if is_undecided:
             raise Undecided
         return None
+
+    def _in_order(self, box: Box) -> Iterator[Box]:
+        """Where the box asks for a pair in the wrong order, one of the two must be missing."""
+        wrong = [pair for pair in self._ordered if is_reversed(box, *pair)]
+        for columns in itertools.product(*wrong):
+            tests = [is_missing(column, categorical=False) for column in columns]
+            if (smaller := narrowed_box(self._model.columns, box, tests)) is not None:
+                yield smaller
 
     def _ways(self, box: Box, column: int, aim: Aim | None) -> Iterator[Box]:
         let = self._lets[column]

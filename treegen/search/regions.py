@@ -69,10 +69,12 @@ class _Open(NamedTuple):
 
 
 class Search:
-    def __init__(self, model: Model, budget: int = TOTAL_BUDGET) -> None:
+    def __init__(
+        self, model: Model, budget: int = TOTAL_BUDGET, ordered: Sequence[tuple[int, int]] = ()
+    ) -> None:
         self._features = model.columns
         self._n_inputs = len(model.features)
-        self._lets = LetSolver(model) if model.lets else None
+        self._lets = LetSolver(model, ordered) if model.lets else None
         self._budget = budget
 
     def walk(self, tree: Tree, region: Region = EVERYWHERE, root: int = 0) -> Iterator[Visit]:
