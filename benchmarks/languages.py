@@ -6,7 +6,6 @@ Most of its few minutes go to m2cgen and to compiling what that writes.
 """
 
 import argparse
-import os
 import resource
 import subprocess
 import sys
@@ -25,6 +24,13 @@ import treegen
 
 ROWS = 2000
 MEMORY = 5 << 30  # of address space, for rustc on m2cgen's code
+# A child of this process would start with this one's memory as its peak.
+LAUNCHER = """
+import resource, subprocess, sys
+resource.setrlimit(resource.RLIMIT_AS, (int(sys.argv[1]),) * 2)
+subprocess.run(sys.argv[2:], check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 # Each prints its best pass over the rows in ns a row, and the sum of its predictions.
 MAINS = {
@@ -134,20 +140,17 @@ def export(model, folder, language):
 def build(command, folder, memory=resource.RLIM_INFINITY):
     """Seconds and peak megabytes, or None if it fails."""
     start = time.perf_counter()
-    child = subprocess.Popen(
-        command,
-        cwd=folder,
-        stderr=None if memory == resource.RLIM_INFINITY else subprocess.DEVNULL,
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (memory, memory)),
-    )
-    _, status, usage = os.wait4(child.pid, 0)
-    return None if status else (time.perf_counter() - start, usage.ru_maxrss / 1024)
+    launch = [sys.executable, "-S", "-c", LAUNCHER, str(memory), *command]
+    done = subprocess.run(launch, cwd=folder, capture_output=True, text=True)
+    if done.returncode and memory == resource.RLIM_INFINITY:
+        sys.exit(done.stderr)
+    return None if done.returncode else (time.perf_counter() - start, int(done.stdout) / 1024)
 
 
 def build_peer(language, folder):
     """A remark on how it was built. Rust gets the highest level that fits in memory."""
     if language != "rs":
-        assert build(BUILDS[language], folder)
+        build(BUILDS[language], folder)
         return ""
     for level in (3, 1, 0):
         if build(["rustc", f"-Copt-level={level}", "main.rs"], folder, MEMORY):
@@ -170,7 +173,7 @@ def scoring(X, y, n_trees, languages, scratch):
     for language in languages:
         ours, peer = scratch / f"ours_{language}", scratch / f"peer_{language}"
         export(model, ours, language)
-        assert build(BUILDS[language], ours)
+        build(BUILDS[language], ours)
         prepare(peer, language, "score").write_text(PEERS[language](fitted))
         remark = build_peer(language, peer)
         own, other = (time_row(language, each, expected) for each in (ours, peer))
