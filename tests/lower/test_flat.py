@@ -1,15 +1,19 @@
 """The flat tables, walked as their module's docstring says, against the reference evaluator."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from support.derived_models import DERIVED_HAZARDS
+from support.every_model import format_1_models
 from support.hazards import HAZARDS, chain, regression
 from support.random_models import random_model, random_rows
 from treegen.ir import Cut, Feature, Member, evaluate
 from treegen.ir.conditions import combine
 from treegen.lower import flat
 from treegen.lower.flat import flatten
+from treegen.lower.full import filled_out
 
 
 def walked(model, rows):
@@ -48,6 +52,19 @@ def test_hazards():
 def test_a_lopsided_tree_takes_no_padding():
     model = HAZARDS["deep_chain"]()
     assert len(flatten(model).nodes) == len(model.trees[0])
+
+
+@pytest.mark.parametrize(
+    ("name", "depth"), [("boosted_1", 3), ("boosted_3", 3), ("many_stumps", 1)]
+)
+def test_shallow_trees_are_filled_out(name, depth):
+    """The targets that use full trees walk these models in tests/project/test_every_target.py."""
+    assert filled_out(flatten(format_1_models()[name])).depth == depth
+
+
+def test_a_few_deep_trees_are_not_filled_out():
+    stumps, lopsided = HAZARDS["many_stumps"](), regression(chain(Cut(0, n) for n in range(7)))
+    assert filled_out(flatten(replace(stumps, trees=stumps.trees + lopsided.trees))) is None
 
 
 def test_a_compound_takes_two_nodes_for_each_test():

@@ -23,6 +23,7 @@ from treegen.ir import Condition, Link, Member, Model, Table, Test, evaluate
 from treegen.ir.conditions import tests_in
 from treegen.ir.floats import Floats
 from treegen.lower.flat import FlatTrees, flatten
+from treegen.lower.full import FullTrees, filled_out
 from treegen.lower.leaf_text import answers_with_evidence
 from treegen.lower.notation import condition_text, label_text, name_text
 
@@ -43,6 +44,12 @@ _WALK_ARRAYS = {
     "score_starts": "Where each tree's leaves begin among the scores.",
     "widths": "How many scores a leaf of each tree has.",
     "first_scores": "The first raw score that each tree adds to.",
+}
+_FULL_ARRAYS = {
+    "edge_keys": "Where the true answers end, for a value that is at most this edge.",
+    "tests": "Each tree's tests in the order of a heap, as positions among the answers.",
+    "scores": "What each leaf of each full tree adds to the raw scores.",
+    "leaf_numbers": "The number of each in the tree as it was before it was filled out.",
 }
 _NUMBERED = ("let_table", "curve_x", "curve_y", "tree_from")  # names that a number follows
 
@@ -71,7 +78,7 @@ class Constant(NamedTuple):
 
 class Array(NamedTuple):
     name: str
-    values: NDArray[Any]  # of float64, int32, int64 or uint8; if it has rows, they are joined
+    values: NDArray[Any]  # of float64 or of integers; if it has rows, they are joined
     comment: str
     is_literal: bool  # short, and worth reading; any other may be encoded
 
@@ -100,6 +107,7 @@ class Program:
     constants: list[Constant]  # text categories, by name
     functions: list[Function]  # a small tree, with the array `leaf_scores` of its raw scores
     walk: FlatTrees | None  # or else these tables, with `base`, and `divisors` if any is not 1
+    full: FullTrees | None  # which take the place of the nodes, if the target asks and it pays
     arrays: list[Array]
     outputs: Computation | None  # None for a softmax link, which a loop computes
     ranks: Computation
@@ -118,7 +126,8 @@ class Program:
         return not isinstance(self.model.output, Link)
 
 
-def program_of(model: Model, language: Language, naming: Naming) -> Program:
+def program_of(model: Model, language: Language, naming: Naming, *, full_lanes: int = 0) -> Program:
+    """A target that can walk full trees gives the number that it best walks abreast."""
     conditions = _readable_conditions(model)
     shown = model.used_columns if conditions is not None else columns_of_lets(model)
     wanted = (naming.field(column.name) for column in model.columns)
@@ -135,10 +144,11 @@ def program_of(model: Model, language: Language, naming: Naming) -> Program:
         return language.arithmetic.number(float(model.columns[column].codes[position]))
 
     printer = Printer(language, model, [f"x.{name}" for name in names], category, arrays.add_points)
-    functions, walk = [], None
+    functions, walk, full = [], None, None
     if conditions is None:
         walk = flatten(model)
-        arrays.add_walk(model, walk)
+        full = filled_out(walk, full_lanes) if full_lanes else None
+        arrays.add_walk(model, walk, full)
     else:
         leaves = np.arange(len(model.trees[0].leaves), dtype=np.int32)
         comments = _comments(model, conditions)
@@ -169,6 +179,7 @@ def program_of(model: Model, language: Language, naming: Naming) -> Program:
         list(constants.values()),
         functions,
         walk,
+        full,
         arrays.added,
         outputs,
         ranks,
@@ -194,15 +205,18 @@ class _Arrays:
         words, comment = f"curve_{'xy'[axis]}_{curve}", f"The {'xy'[axis]} of each point."
         return self.add(words, np.array(values, np.float64), comment)
 
-    def add_walk(self, model: Model, walk: FlatTrees) -> None:
+    def add_walk(self, model: Model, walk: FlatTrees, full: FullTrees | None) -> None:
         self.add("base", np.array(model.base), "Where the raw scores start.")
         if max(model.divisors) > 1:
             self.add("divisors", np.array(model.divisors, float), "By raw score, to make a mean.")
         needless = ["widths", "first_scores"] if model.n_scores == 1 else []
         needless += [] if len(walk.answers) else ["answers"]
+        needless += ["nodes", "score_starts", *_FULL_ARRAYS] if full else []
         for name, comment in _WALK_ARRAYS.items():
             if name not in needless:
                 self.add(name, getattr(walk, name), comment, is_read=False)
+        for name, comment in _FULL_ARRAYS.items() if full else ():
+            self.add(name, getattr(full, name), comment, is_read=False)
 
 
 def _readable_conditions(model: Model) -> dict[int, Condition] | None:

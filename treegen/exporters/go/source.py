@@ -89,7 +89,7 @@ def render(model: Model, name: str) -> Rendered:
     naming = Naming("go", camel_case, keywords=_KEYWORDS)
     text = render_template(
         "go/package.go.j2",
-        program=program_of(model, _language(model.precision), naming),
+        program=program_of(model, _language(model.precision), naming, full_lanes=8),
         model=model,
         package=package,
         members=input_members(model, member_names(model, pascal_case, ["Encode"])),

@@ -72,9 +72,10 @@ def input_names(model: Model) -> list[str]:
 
 
 def render(model: Model) -> Rendered:
+    naming = Naming("rust", upper_case, snake_case, _KEYWORDS)
     text = render_template(
         "rust/module.rs.j2",
-        program=program_of(model, RUST, Naming("rust", upper_case, snake_case, _KEYWORDS)),
+        program=program_of(model, RUST, naming, full_lanes=12),
         model=model,
         members=input_members(model, input_names(model)),
         label_type=_LABEL_TYPES.get(kind_of(model.classes)),
