@@ -17,8 +17,8 @@
 // predict(tree, sample) walks from `tree`, the root of the table of TreeNode below.
 // As a program, it scores CSV from stdin: see `main`, at the end.
 
-#ifndef TREEGEN_weather_c925072d
-#define TREEGEN_weather_c925072d
+#ifndef TREEGEN_weather_345827bf
+#define TREEGEN_weather_345827bf
 
 #if defined(__FAST_MATH__) || defined(__ASSOCIATIVE_MATH__) || defined(__RECIPROCAL_MATH__) || \
     defined(_M_FP_FAST) || (defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__)
@@ -34,6 +34,7 @@
 #pragma clang diagnostic pop
 #endif
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <cstddef>
@@ -48,7 +49,7 @@
 
 namespace weather {
 // Named after its contents, so that the linker cannot mix up two models of one name.
-inline namespace model_c925072d {
+inline namespace model_345827bf {
 
 inline constexpr std::size_t n_features = 4;
 inline constexpr std::size_t n_outputs = 2;
@@ -148,6 +149,8 @@ inline constexpr const TreeNode& tree = nodes[0];
 
 namespace detail {
 
+inline constexpr std::size_t row_width = 4;
+
 // One level down, by arithmetic rather than by a branch that the processor would have to guess.
 template <class T>
 inline const TreeNode* step(const TreeNode& node, const T* row) {
@@ -175,9 +178,9 @@ void walk(const TreeNode& root, const T* rows, std::size_t n, Visit visit) {
     for (; n - first >= lanes; first += lanes) {
 #if defined(__GNUC__)
         // Ask memory for the next rows, unless they are so wide that a tree reads little of them.
-        if (n_features * sizeof(T) <= 512 && n - first >= 2 * lanes) {
-            for (std::size_t i = 0; i < lanes * n_features; i += 64 / sizeof(T)) {
-                __builtin_prefetch(rows + (first + lanes) * n_features + i);
+        if (row_width * sizeof(T) <= 512 && n - first >= 2 * lanes) {
+            for (std::size_t i = 0; i < lanes * row_width; i += 64 / sizeof(T)) {
+                __builtin_prefetch(rows + (first + lanes) * row_width + i);
             }
         }
 #endif
@@ -186,13 +189,13 @@ void walk(const TreeNode& root, const T* rows, std::size_t n, Visit visit) {
         for (std::size_t moving = root.children.size(); moving != 0;) {
             moving = 0;
             for (std::size_t lane = 0; lane < lanes; ++lane) {
-                at[lane] = step(*at[lane], rows + (first + lane) * n_features);
+                at[lane] = step(*at[lane], rows + (first + lane) * row_width);
                 moving |= at[lane]->children.size();
             }
         }
         for (std::size_t lane = 0; lane < lanes; ++lane) visit(first + lane, *at[lane]);
     }
-    for (; first < n; ++first) visit(first, find_leaf(root, rows + first * n_features));
+    for (; first < n; ++first) visit(first, find_leaf(root, rows + first * row_width));
 }
 
 struct Scoring {
@@ -234,12 +237,15 @@ void scores_of(const T* rows, std::size_t n, double* raw) {
             });
         }
         n -= count;
-        rows += count * n_features;
+        rows += count * row_width;
         raw += count * n_scores;
     }
 }
 
 namespace shell {
+
+using detail::leaves_of;
+using detail::scores_of;
 
 [[noreturn]] inline void refuse([[maybe_unused]] const std::string& problem) {
 #if defined(__cpp_exceptions) || defined(_CPPUNWIND)
@@ -389,11 +395,6 @@ std::array<double, n_features> numeric_row(const Sample& sample) {
     return row;
 }
 
-template <class T>
-void outputs_of(const T* rows, std::size_t n, double* out) {
-    double* const scores = out;
-    scores_of(rows, n, scores);
-}
 
 }  // namespace shell
 }  // namespace detail
@@ -403,7 +404,7 @@ void outputs_of(const T* rows, std::size_t n, double* out) {
 template <class Sample = detail::shell::Cells>
 Label predict(const Sample& sample) {
     std::array<double, n_scores> raw;
-    detail::scores_of(detail::shell::numeric_row(sample).data(), 1, raw.data());
+    detail::shell::scores_of(detail::shell::numeric_row(sample).data(), 1, raw.data());
     std::size_t best = 0;  // the first of the largest
     for (std::size_t k = 1; k < n_scores; ++k) {
         if (raw[k] > raw[best]) best = k;
@@ -421,7 +422,7 @@ Label predict(const TreeNode& root, const Sample& sample) {
 template <class Sample = detail::shell::Cells>
 std::vector<double> predict_proba(const Sample& sample) {
     std::vector<double> probabilities(n_outputs);
-    detail::shell::outputs_of(detail::shell::numeric_row(sample).data(), 1, probabilities.data());
+    detail::shell::scores_of(detail::shell::numeric_row(sample).data(), 1, probabilities.data());
     return probabilities;
 }
 
@@ -429,7 +430,7 @@ std::vector<double> predict_proba(const Sample& sample) {
 template <class Sample = detail::shell::Cells>
 std::vector<double> predict_raw(const Sample& sample) {
     std::vector<double> raw(n_scores);
-    detail::scores_of(detail::shell::numeric_row(sample).data(), 1, raw.data());
+    detail::shell::scores_of(detail::shell::numeric_row(sample).data(), 1, raw.data());
     return raw;
 }
 
@@ -437,29 +438,29 @@ std::vector<double> predict_raw(const Sample& sample) {
 template <class Sample = detail::shell::Cells>
 std::vector<std::int32_t> apply(const Sample& sample) {
     std::vector<std::int32_t> leaves(n_trees);
-    detail::leaves_of(detail::shell::numeric_row(sample).data(), 1, leaves.data());
+    detail::shell::leaves_of(detail::shell::numeric_row(sample).data(), 1, leaves.data());
     return leaves;
 }
 
 // The same for n numeric rows of n_features values each. These neither allocate nor throw, and
 // fill n x n_outputs probabilities, n x n_scores raw scores and n x n_trees leaves.
 inline void predict_batch(const float* rows, std::size_t n, double* out) {
-    detail::shell::outputs_of(rows, n, out);
+    detail::shell::scores_of(rows, n, out);
 }
 inline void predict_raw_batch(const float* rows, std::size_t n, double* raw) {
-    detail::scores_of(rows, n, raw);
+    detail::shell::scores_of(rows, n, raw);
 }
 inline void apply_batch(const float* rows, std::size_t n, std::int32_t* leaves) {
-    detail::leaves_of(rows, n, leaves);
+    detail::shell::leaves_of(rows, n, leaves);
 }
 inline void predict_batch(const double* rows, std::size_t n, double* out) {
-    detail::shell::outputs_of(rows, n, out);
+    detail::shell::scores_of(rows, n, out);
 }
 inline void predict_raw_batch(const double* rows, std::size_t n, double* raw) {
-    detail::scores_of(rows, n, raw);
+    detail::shell::scores_of(rows, n, raw);
 }
 inline void apply_batch(const double* rows, std::size_t n, std::int32_t* leaves) {
-    detail::leaves_of(rows, n, leaves);
+    detail::shell::leaves_of(rows, n, leaves);
 }
 
 }  // inline namespace
