@@ -116,11 +116,15 @@ def main() -> None:
 
     def drop(of: Model) -> str:
         """One step up in the feature at a time, as Veritas cannot order two features."""
-        trees = [tree for tree in of.trees if education in tree.feature]
-        both = for_veritas(trees, {})
-        both.add_trees(for_veritas(trees, {education: len(names)}, -1))
         end = time.perf_counter() + given.seconds
         for years in range(1, 16):
+            # Trees that do not tell the two apart cancel.
+            cuts = ((tree, tree.threshold[tree.feature == education]) for tree in of.trees)
+            trees = [tree for tree, limits in cuts if years in np.floor(limits)]
+            if not trees:
+                continue
+            both = for_veritas(trees, {})
+            both.add_trees(for_veritas(trees, {education: len(names)}, -1))
             box = {education: veritas.Interval.constant(years)}
             box[len(names)] = veritas.Interval.constant(years + 1)
             if (found := veritas_maximum(both, box, 1e-9, end - time.perf_counter())) != "proven":

@@ -98,7 +98,7 @@ def compare(
 
 
 def _find_a_difference(hunt: Hunt, rounding: Rounding, n_scores: int) -> None:
-    suspects = [partition.changes.any(axis=1) for partition in hunt.partitions]
+    suspects = [np.asarray(partition.changes.any(axis=1)) for partition in hunt.partitions]
     pairs = zip(hunt.partitions, suspects, strict=True)
     cells = [partition.cells[n] for partition, mask in pairs for n in np.flatnonzero(mask)]
     for cell in cells[:_CELLS_TO_TRY]:

@@ -46,7 +46,8 @@ def surely_holds(model: Model, claim: Condition, low: Floats, high: Floats) -> B
             may_win |= ranks.missing.any(axis=1, keepdims=True)
             is_allowed = np.isin(np.arange(model.n_outputs), test.members) != test.negated
             return np.asarray(~may_win[:, ~is_allowed].any(axis=1))
-        least, most, missing = (each[:, output_of(model, test.feature)] for each in values)
+        own = output_of(model, test.feature)
+        least, most, missing = values.low[:, own], values.high[:, own], values.missing[:, own]
         holds = least > test.threshold if test.negated else most <= test.threshold
         return np.asarray(holds & (test.missing | ~missing))
 

@@ -101,7 +101,7 @@ def _refutation(model: Model, requirement: Requirement, rows: Floats) -> Proof:
     claim = requirement.claim
     read = [claim.outcome] if isinstance(claim, Monotonic) else [t.feature for t in tests_in(claim)]
     examples = [cells_of(model.features, row) for row in rows.tolist()]
-    details = []
+    details: list[str] = []
     for example, found in zip(examples, outcomes(model, rows).tolist(), strict=True):
         said = (
             f"{outcome_text(model, n)} = {_said(model, n, found[n])}" for n in dict.fromkeys(read)

@@ -59,7 +59,7 @@ class Rounding:
         total = (Fraction(half.limit) - self._start(half.weights)) * common * Fraction(scale)
         slack = self._slack(half.weights)
         least = math.floor(total) - slack + (half.is_strict and not slack)
-        return max(-_BEYOND, min(least, _BEYOND))
+        return int(max(-_BEYOND, min(least, _BEYOND)))
 
     def most(self, weights: Floats, total: float) -> float:
         """The largest `weights @ scores` of an input whose total is at most this."""

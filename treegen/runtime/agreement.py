@@ -6,7 +6,7 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike, NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from treegen.ir import Link, Model, evaluate
 from treegen.ir.bounds import around, estimate_output, has_exact_label
@@ -23,7 +23,7 @@ def is_within(allowed: ArrayLike, expected: NDArray[Any], found: NDArray[Any]) -
     return np.asarray((found == expected) | near | np.isnan(expected) & np.isnan(found))
 
 
-def summing_error(model: Model, reached: Ints, dtype: DTypeLike) -> Floats:
+def summing_error(model: Model, reached: Ints, dtype: Any) -> Floats:
     """How far off raw scores can be that are added in this type, in any order: [rows, scores]."""
     # Each addition rounds by at most one unit in the last place of the largest partial sum.
     magnitude = np.tile(1 + np.abs(model.base), (len(reached), 1))
@@ -31,7 +31,7 @@ def summing_error(model: Model, reached: Ints, dtype: DTypeLike) -> Floats:
     for number, tree in enumerate(model.trees):
         magnitude[:, tree.score_columns] += np.abs(tree.leaves.scores[reached[:, number]])
         additions[tree.score_columns] += 1
-    return np.asarray(np.finfo(np.dtype(dtype)).eps * additions * magnitude / model.divisors)
+    return np.asarray(np.finfo(dtype).eps * additions * magnitude / model.divisors)
 
 
 def rounding_error(values: Floats, tolerance: float = TOLERANCE) -> Floats:

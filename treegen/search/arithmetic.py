@@ -141,7 +141,7 @@ class Puzzle:
         if self._aim is not None and (not missed or self._aim.column in missed):
             column, limit = self._aim
         else:
-            column = missed[self._random.integers(len(missed))]
+            column = int(self._random.choice(missed))
             above, upto, _ = self._spans[column]
             limit = upto if above is None or row[column] > upto else above
         spans = ((source, self._spans[source]) for source in sorted(self._sources[column]))

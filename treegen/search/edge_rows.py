@@ -130,7 +130,7 @@ class _RowMaker:
             for lookup in self._lookups(table, limit // len(tables)):
                 tried = self.random.sample(places, min(len(places), _PLACES_PER_ENTRY))
                 parts = (self._search.restrict(place, lookup, True) for place in tried)
-                found = [part for part in parts if part is not None]
+                found: list[Region | None] = [part for part in parts if part is not None]
                 for part in found or [self._search.restrict(EVERYWHERE, lookup, True)]:
                     self.for_tests += map(self._cells_in, self._witnesses(part))
 
