@@ -141,6 +141,10 @@ class Model:
         """Each class's probability, in the order of `classes`: [rows, classes]."""
         return self._predictor.predict_proba(X)
 
+    def contributions(self, X: Any) -> Floats:
+        """SHAP values, which add up to `predict_raw`: [rows, features + 1, scores], base last."""
+        return self._predictor.contributions(X)
+
     def predict(self, X: Any) -> Any:
         """Each row's label or value; [rows, targets] for a regression with several.
 

@@ -15,6 +15,7 @@ from treegen.runtime.rows import RowReader, is_one_row
 
 if TYPE_CHECKING:
     from treegen.ir.model import Model
+    from treegen.runtime.contributions import Contributions
     from treegen.runtime.walker import Walker
 
 # In walks of one row through one tree by the reference evaluator:
@@ -53,6 +54,10 @@ class Predictor:
         raw = evaluate.raw_scores(model, evaluate.leaves(model, rows))
         return predictions_like(X, evaluate.predictions(model, raw))
 
+    def contributions(self, X: Any) -> Floats:
+        rows = self._read(X)
+        return shaped_like(X, self._contributions.of(rows))
+
     def _raw_scores(self, rows: Rows) -> Floats:
         if self._is_for_walker(rows):
             return self._walker.raw_scores(rows)
@@ -72,6 +77,12 @@ class Predictor:
         from treegen.runtime.walker import Walker
 
         return Walker(self._model)
+
+    @cached_property
+    def _contributions(self) -> Contributions:
+        from treegen.runtime.contributions import Contributions
+
+        return Contributions(self._model)
 
 
 def shaped_like(X: Any, answers: NDArray[Any]) -> NDArray[Any]:
