@@ -126,8 +126,6 @@ def render_all(
     for path in paths:
         target = target_of(path)
         try:
-            if model.lets and not target.derives_columns:
-                raise TreegenError("this target cannot compute a `let`")
             if not target.omits_zeros:
                 _check_zeros(model)
             shown = model if target.is_source else shipped

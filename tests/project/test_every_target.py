@@ -31,13 +31,8 @@ def test_it_agrees_with_the_reference(target, options, tmp_path):
     written = []
     for name, (model, rows) in cases().items():
         path = tmp_path / f"case_{name}{target.suffix}"
-        try:
-            treegen.export(model, path, **options)
-        except treegen.TreegenError:
-            if target.derives_columns or name in format_1_models():
-                raise
-        else:
-            written.append((model, path, rows))
+        treegen.export(model, path, **options)
+        written.append((model, path, rows))
     try:
         results = target.run_all(written) if target.run_all else [target.run(*c) for c in written]
     except ToolMissing as reason:

@@ -44,7 +44,6 @@ class Target:
     # categories are `()`, for each categorical feature that no test reads.
     is_source: bool = False
     omits_zeros: bool = False  # true if a leaf's scores of 0 take no room in the file
-    derives_columns: bool = False  # true if it computes a model's lets
     # What the file would change on the user's rows: of the model and the rows, and the options.
     notes_on_rows: Callable[..., list[str]] | None = None
     # A pattern that tells treegen's files from other people's, which are not replaced.

@@ -30,7 +30,6 @@ TARGETS = (
         (NAME, _INPUT_TYPE, _SCORES),
         forms={"C99": {}},
         omits_zeros=True,
-        derives_columns=True,
         notes_on_rows=deferred("c99.changes:notes_on_rows"),
     ),
 )

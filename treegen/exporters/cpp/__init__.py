@@ -18,9 +18,6 @@ TARGETS = (
         (NAME, _STYLE),
         forms={f"C++ {style}": {"style": style} for style in STYLES},
         run_all=deferred("cpp.runner:run_all"),
-        derives_columns=True,
     ),
-    Target(
-        ".cpp", deferred("cpp.header:render_with_main"), _RUN, (NAME, _STYLE), derives_columns=True
-    ),
+    Target(".cpp", deferred("cpp.header:render_with_main"), _RUN, (NAME, _STYLE)),
 )

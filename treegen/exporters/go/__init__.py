@@ -9,7 +9,6 @@ TARGETS = (
         deferred("go.runner:run"),
         (NAME,),
         forms={"Go": {}},
-        derives_columns=True,
         run_all=deferred("go.runner:run_all"),
     ),
 )

@@ -9,7 +9,6 @@ TARGETS = (
         deferred("java.runner:run"),
         (NAME, Option("package", "The package of a Java class, such as com.example.risk.")),
         forms={"Java": {}},
-        derives_columns=True,
         run_all=deferred("java.runner:run_all"),
     ),
 )

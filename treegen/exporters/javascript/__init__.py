@@ -8,6 +8,5 @@ TARGETS = (
         deferred("javascript.module:render"),
         deferred("javascript.runner:run"),
         forms={"JavaScript": {}},
-        derives_columns=True,
     ),
 )

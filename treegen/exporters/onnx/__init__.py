@@ -17,7 +17,6 @@ TARGETS = (
         deferred("onnx.graph:render"),
         deferred("onnx.runner:run"),
         _OPTIONS,
-        derives_columns=True,
         forms={f"ONNX opset {opset}": {"onnx_opset": opset} for opset in (3, 5)},
         signature=rb"(?s)\A\x08.\x12\x07treegen",  # the fields ir_version and producer_name
     ),

@@ -10,14 +10,12 @@ TARGETS = (
         deferred("picture.files:render_dot"),
         options=_OPTIONS,
         omits_zeros=True,
-        derives_columns=True,
     ),
     Target(
         ".svg",
         deferred("picture.files:render_svg"),
         options=_OPTIONS,
         omits_zeros=True,
-        derives_columns=True,
         # Our graph's name, without the XML prologue that Graphviz itself writes.
         signature=rb"\A<svg [^>]*>\s*<g [^>]*>\s*<title>tree</title>",
     ),

@@ -8,6 +8,5 @@ TARGETS = (
         deferred("python.module:render"),
         deferred("python.runner:run"),
         forms={"Python": {}},
-        derives_columns=True,
     ),
 )

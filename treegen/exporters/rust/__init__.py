@@ -8,7 +8,6 @@ TARGETS = (
         deferred("rust.source:render"),
         deferred("rust.runner:run"),
         forms={"Rust": {}},
-        derives_columns=True,
         run_all=deferred("rust.runner:run_all"),
     ),
 )

@@ -10,7 +10,6 @@ TARGETS = (
         deferred("text.file:run"),
         forms={"text": {}},
         is_source=True,
-        derives_columns=True,
         omits_zeros=True,
         signature=SIGNATURE,
     ),
