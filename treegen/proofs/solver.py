@@ -20,7 +20,7 @@ from treegen.ir.conditions import Connective, fold
 from treegen.ir.floats import Bools, Floats, round_nearest
 from treegen.proofs.scores import Half, Rounding
 from treegen.search.boxes import Box, Choice, Span, Values
-from treegen.search.lets import entry_tests
+from treegen.search.lookups import entry_tests
 
 Literal = Any  # a Boolean variable, or its negation
 

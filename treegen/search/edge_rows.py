@@ -32,7 +32,7 @@ from treegen.ir.model import Model
 from treegen.ir.tree import Tree
 from treegen.search.arithmetic import Aim
 from treegen.search.boxes import Box, Choice, Span, Values, values_in
-from treegen.search.lets import entry_tests
+from treegen.search.lookups import entry_tests
 from treegen.search.regions import EVERYWHERE, Region, Search
 
 T = TypeVar("T")
