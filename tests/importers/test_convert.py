@@ -6,7 +6,6 @@ from sklearn.ensemble import (
     AdaBoostRegressor,
     GradientBoostingClassifier,
     HistGradientBoostingRegressor,
-    IsolationForest,
     RandomForestClassifier,
 )
 from sklearn.model_selection import GridSearchCV
@@ -85,7 +84,6 @@ def test_an_unfitted_model_is_refused(kind):
 @pytest.mark.parametrize(
     ("obj", "message"),
     [
-        (IsolationForest(), "this IsolationForest: treegen imports"),
         (AdaBoostRegressor(), "this AdaBoostRegressor: treegen imports"),
         (None, "this NoneType"),
         ("model.json", "treegen.load"),

@@ -8,6 +8,7 @@ import treegen
 from support.agreement import assert_agrees
 from support.every_model import format_1_models, format_2_models, rows_of
 from support.needs import absent
+from support.wrapped_models import wrapped_models
 from treegen.exporters.registry import TARGETS
 from treegen.toolchain import ToolMissing
 
@@ -22,7 +23,7 @@ FORMS = [
 
 @cache
 def cases():
-    models = format_1_models() | format_2_models()
+    models = format_1_models() | format_2_models() | wrapped_models()
     return {name: (model, rows_of(model)) for name, model in models.items()}
 
 

@@ -12,7 +12,7 @@ from treegen.importers.intake import Intake
 from treegen.importers.sample import Sample
 from treegen.ir import Condition, Feature, Label, Leaves, Let, Link, Model, Sum, Tree
 from treegen.ir.floats import Bools, Floats, Precision
-from treegen.ir.output import LinkName, scores_for
+from treegen.ir.output import Formula, LinkName, scores_for
 from treegen.ir.tree import preorder
 
 Indices = NDArray[np.int64]
@@ -35,6 +35,7 @@ class Imported:
     rounds_integers: bool = False  # the library will be given an array that it casts to float32
     round_ends: tuple[int, ...] = ()  # of a booster: how many trees it had after each round
     best_round: int | None = None  # how many rounds early stopping chose
+    decision: Formula | None = None  # its `decision_function`, where that is not the raw scores
     intakes: Mapping[str, Intake] = field(default_factory=dict)  # by the feature's name
 
 

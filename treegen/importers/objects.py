@@ -12,11 +12,14 @@ from treegen.importers.catboost.self_check import ask as ask_catboost
 from treegen.importers.categories import with_empty_as_missing
 from treegen.importers.imported import Imported, Part, Unwrapping, not_fitted
 from treegen.importers.intake import common_intakes, intakes_of, lineage
+from treegen.importers.lightgbm import folds
 from treegen.importers.lightgbm import models as lightgbm
 from treegen.importers.sample import Sample
 from treegen.importers.self_check import Ask, check_against
+from treegen.importers.sklearn import isolation
 from treegen.importers.sklearn import models as sklearn
 from treegen.importers.whole_check import check_whole
+from treegen.importers.wrappers import calibration, ensembles, targets, thresholds
 from treegen.importers.xgboost import models as xgboost
 from treegen.ir import Model
 from treegen.ir.floats import Precision
@@ -36,14 +39,29 @@ _SOURCES: dict[str, tuple[Importer, Ask]] = {
     "sklearn.ForestRegressor": _of_sklearn(sklearn.import_forest),
     "sklearn.BaseGradientBoosting": _of_sklearn(sklearn.import_boosting),
     "sklearn.BaseHistGradientBoosting": _of_sklearn(sklearn.import_histogram_boosting),
+    "sklearn.IsolationForest": (isolation.import_forest, isolation.ask),
     "xgboost.Booster": (xgboost.import_object, xgboost.ask),
     "xgboost.XGBModel": (xgboost.import_object, xgboost.ask),
     "lightgbm.Booster": (lightgbm.import_object, lightgbm.ask),
     "lightgbm.LGBMModel": (lightgbm.import_object, lightgbm.ask),
+    "lightgbm.CVBooster": (folds.import_folds, folds.ask),
     "catboost.CatBoost": (catboost.import_object, ask_catboost),
 }
 # The objects that predict through others.
-_HOLDERS: dict[str, Callable[[Any, Sample | None], Unwrapping]] = {}
+_HOLDERS: dict[str, Callable[[Any, Sample | None], Unwrapping]] = {
+    "sklearn.FrozenEstimator": thresholds.import_frozen,
+    "sklearn.TunedThresholdClassifierCV": thresholds.import_tuned_threshold,
+    "sklearn.FixedThresholdClassifier": thresholds.import_fixed_threshold,
+    "sklearn.CalibratedClassifierCV": calibration.import_calibrated,
+    "sklearn.VotingClassifier": ensembles.import_voting,
+    "sklearn.VotingRegressor": ensembles.import_voting,
+    "sklearn.BaggingClassifier": ensembles.import_bagging,
+    "sklearn.BaggingRegressor": ensembles.import_bagging,
+    "sklearn.AdaBoostClassifier": ensembles.import_adaboost,
+    "sklearn.OneVsRestClassifier": ensembles.import_one_vs_rest,
+    "sklearn.MultiOutputRegressor": ensembles.import_multi_output,
+    "sklearn.TransformedTargetRegressor": targets.import_transformed_target,
+}
 
 
 def convert(
@@ -92,7 +110,8 @@ def _import_plain(source: Any, sample: Sample | None, *, check: bool) -> Importe
         raise TreegenError(
             "treegen imports scikit-learn's decision trees, random forests, extra trees and "
             "gradient boosting, the tree models of XGBoost, LightGBM and CatBoost, pipelines that "
-            "end in these, and ONNX tree graphs"
+            "end in these, the wrappers and ensembles that docs/importing.md lists, "
+            "and ONNX tree graphs"
         )
     import_source, ask = entry
     imported = import_source(source, sample)
@@ -142,9 +161,11 @@ def _resumed(opened: list[_Opened], part: Any) -> Part | Imported:
     except StopIteration as finished:
         whole: Imported | Model = finished.value
     parts = opened.pop().parts
-    if isinstance(whole, Imported):
-        return whole
-    return Imported(whole, (), intakes=common_intakes(each.intakes for each in parts))
+    if isinstance(whole, Model):
+        whole = Imported(whole, (), intakes=common_intakes(each.intakes for each in parts))
+    if whole.decision is None and len(parts) == 1:
+        return replace(whole, decision=parts[0].decision)
+    return whole
 
 
 def _entry_for(obj: Any, table: Mapping[str, T]) -> T | None:

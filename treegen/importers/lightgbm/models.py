@@ -17,8 +17,9 @@ from treegen.importers.lightgbm.text import Block, ModelText, parse_model_text
 from treegen.importers.lightgbm.trees import read_trees
 from treegen.importers.sample import Sample
 from treegen.importers.self_check import Answers, as_frame
+from treegen.ir.expressions import apply, read
 from treegen.ir.floats import Floats
-from treegen.ir.output import LinkName
+from treegen.ir.output import Formula, LinkName
 from treegen.limits import MAX_OUTPUTS, check_limit
 
 _LINKS: dict[str, LinkName] = {
@@ -114,12 +115,19 @@ def _import(text: ModelText, sample: Sample | None, head: Head) -> Imported:
         named_columns=named,
         trees_a_round=text.header.count("num_tree_per_iteration"),
     )
-    return replace(imported, rounds_integers=rounds)
+    # A forest's decision_function is the sum of its trees.
+    sums = (apply("multiply", n, read(score)) for score, n in enumerate(imported.model.divisors))
+    decision = Formula((), tuple(sums)) if average else None
+    return replace(imported, rounds_integers=rounds, decision=decision)
+
+
+def as_given(imported: Imported, rows: Floats) -> Any:
+    frame = as_frame(imported, rounded(rows) if imported.rounds_integers else rows)
+    return frame if imported.named_columns else frame.to_numpy()
 
 
 def ask(source: Any, imported: Imported, rows: Floats) -> Answers:
-    frame = as_frame(imported, rounded(rows) if imported.rounds_integers else rows)
-    data = frame if imported.named_columns else frame.to_numpy()
+    data = as_given(imported, rows)
     leaves = source.predict(data, pred_leaf=True)
     raw = source.predict(data, raw_score=True) / imported.model.divisors  # a forest gives its sum
     if hasattr(source, "predict_proba"):

@@ -44,7 +44,7 @@ def import_forest(estimator: Any) -> Imported:
         )
     trees = []
     for member in getattr(estimator, "estimators_", [estimator]):
-        nodes = _nodes_of(member)
+        nodes = nodes_of(member)
         at = nodes.leaves_in_order()
         values, weights = member.tree_.value[at], member.tree_.weighted_n_node_samples[at]
         if is_classifier:
@@ -56,7 +56,7 @@ def import_forest(estimator: Any) -> Imported:
         head = classification(estimator.classes_, len(estimator.classes_))
     else:
         head = regression(estimator.n_outputs_)
-    return assemble(_features(estimator, {}), trees, head, "float32", average=len(trees) > 1)
+    return assemble(features_of(estimator, {}), trees, head, "float32", average=len(trees) > 1)
 
 
 def import_boosting(estimator: Any) -> Imported:
@@ -64,7 +64,7 @@ def import_boosting(estimator: Any) -> Imported:
     _require_constant_start(estimator.init_)
     trees = []
     for (_, score), member in np.ndenumerate(estimator.estimators_):
-        nodes = _nodes_of(member)
+        nodes = nodes_of(member)
         at = nodes.leaves_in_order()
         values = estimator.learning_rate * member.tree_.value[at, 0, 0]
         leaves = scored_leaves(values, member.tree_.weighted_n_node_samples[at])
@@ -75,14 +75,14 @@ def import_boosting(estimator: Any) -> Imported:
         # Unlike the other boosters, this one gives a raw score of exactly 0 to the second class.
         head = head.with_cutoff(float(next_below(0.0, "float64")))
     return assemble(
-        _features(estimator, {}), trees, head, "float32", base=base, trees_a_round=len(base)
+        features_of(estimator, {}), trees, head, "float32", base=base, trees_a_round=len(base)
     )
 
 
 def import_histogram_boosting(estimator: Any) -> Imported:
     _require_fitted(estimator, "_predictors")
     categories = _categories_by_column(estimator)
-    features = _features(estimator, categories)
+    features = features_of(estimator, categories)
     # The estimator moves its categorical columns to the front before the trees see them.
     columns = np.array([*categories, *(n for n in range(len(features)) if n not in categories)])
     trees = [
@@ -115,7 +115,7 @@ def _require_constant_start(start: Any) -> None:
         raise TreegenError(f"init={kind} is not supported: the starting score must be a constant")
 
 
-def _features(estimator: Any, categories: dict[int, list[Any]]) -> list[Feature]:
+def features_of(estimator: Any, categories: dict[int, list[Any]]) -> list[Feature]:
     unnamed = [f"x{n}" for n in range(estimator.n_features_in_)]
     return [
         Feature(name, as_categories(categories[n], name)) if n in categories else Feature(name)
@@ -123,7 +123,7 @@ def _features(estimator: Any, categories: dict[int, list[Any]]) -> list[Feature]
     ]
 
 
-def _nodes_of(member: Any) -> Nodes:
+def nodes_of(member: Any) -> Nodes:
     if np.any(getattr(member, "is_categorical_", None)):
         raise TreegenError("categorical splits are supported only in HistGradientBoosting")
     tree = member.tree_

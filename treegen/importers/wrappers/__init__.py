@@ -1,0 +1,1 @@
+"""scikit-learn's objects that predict through other models."""
