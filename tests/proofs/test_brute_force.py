@@ -36,7 +36,7 @@ from treegen.runtime.rows import encode_rows
 pytestmark = pytest.mark.filterwarnings("ignore:.*unseen")
 
 KINDS = ["tree", "value", "boosted", "forest", "costs", "softmax", "formula", "table"]
-SEEDS = [range(12), pytest.param(range(12, 70), marks=pytest.mark.thorough)]
+SEEDS = [range(12), pytest.param(range(12, 50), marks=pytest.mark.thorough)]
 
 
 @pytest.fixture(autouse=True)

@@ -14,7 +14,7 @@ from treegen.lower.multiway import node_weights
 
 
 def importances(model: Model, criterion: str | None = None) -> dict[str, float]:
-    """Each column's share of the impurity that the splits remove, by the leaves' weights.
+    """Each feature's share of the impurity that the splits remove, by the leaves' weights.
 
     The criterion is by default Gini for leaves with class weights, and variance for others.
     The features behind a let share its credit equally.
@@ -41,7 +41,7 @@ def importances(model: Model, criterion: str | None = None) -> dict[str, float]:
             removed[inputs] += removed[column] / len(inputs)
     removed = removed[: len(model.features)]
     shares = removed / (removed.sum() or 1)
-    return {each.name: share for each, share in zip(model.columns, shares.tolist(), strict=True)}
+    return {each.name: share for each, share in zip(model.features, shares.tolist(), strict=True)}
 
 
 def _variance_removed(

@@ -70,7 +70,7 @@ class TrainingReport:
         return "\n".join([*trace, *aligned(facts), *by_class, "", *self._columns()])
 
     def _columns(self) -> list[str]:
-        features = self.model.columns
+        features = self.model.features
         by_importance = sorted(features, key=lambda feature: -self.importances[feature.name])
         shown = by_importance[:_MOST_COLUMNS_SHOWN]
         rows = [
