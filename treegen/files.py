@@ -61,9 +61,7 @@ def write_files(contents: Mapping[Path, bytes], *, force: bool = False) -> None:
         try:
             for path, content in contents.items():
                 with naming_the_file(path):
-                    folder = real_path(path).parent
-                    folder.mkdir(parents=True, exist_ok=True)
-                    drafts[path] = folder / f".treegen-{uuid.uuid4().hex}"
+                    drafts[path] = _draft_for(path)
                     drafts[path].write_bytes(content)
             for path, draft in drafts.items():
                 with naming_the_file(path):
@@ -71,6 +69,28 @@ def write_files(contents: Mapping[Path, bytes], *, force: bool = False) -> None:
         finally:
             for draft in drafts.values():
                 draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def drafting(path: Path) -> Iterator[Path]:
+    """A file to write at leisure. It takes the place of `path` if the block ends well."""
+    with naming_the_file(path):
+        draft = _draft_for(path)
+        try:
+            draft.touch()
+            if path.exists():  # before the content, which may be private
+                draft.chmod(stat.S_IMODE(path.stat().st_mode) | stat.S_IRUSR | stat.S_IWUSR)
+            yield draft
+            with _uninterrupted():
+                _put_in_place(draft, real_path(path))
+        finally:
+            draft.unlink(missing_ok=True)
+
+
+def _draft_for(path: Path) -> Path:
+    folder = real_path(path).parent
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder / f".treegen-{uuid.uuid4().hex}"
 
 
 def _put_in_place(draft: Path, path: Path) -> None:

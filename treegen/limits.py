@@ -24,6 +24,8 @@ MAX_ONNX_BYTES = (1 << 31) - 1  # protobuf stops here
 MAX_STATEMENT_CHARACTERS = 1 << 24  # of a .tree file; the longest is a list of categories
 MAX_TABLE_LINE = 1 << 25  # characters
 MAX_TABLE_CELLS = 4_000_000_000  # of a Parquet or ARFF file that is read whole
+MAX_SHEET_ROWS, MAX_SHEET_COLUMNS = 1 << 20, 1 << 14  # Excel stops here
+MAX_SHEET_CELL = 32_767  # characters
 MAX_WORKBOOK_EXPANSION = 500  # unpacked size over packed size
 PROOF_SECONDS = 60.0  # for each claim, unless the caller gives another limit
 

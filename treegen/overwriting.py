@@ -9,9 +9,10 @@ Text that treegen carries over from an edited file is still somebody's work. Its
 """
 
 import hashlib
+import mmap
 import re
 import shutil
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
@@ -20,7 +21,7 @@ from typing import NamedTuple
 import platformdirs
 
 from treegen.errors import TreegenError
-from treegen.files import check_writable, naming_the_file, real_path, write_files
+from treegen.files import check_writable, drafting, naming_the_file, real_path, write_files
 
 GENERATED = ""  # the origin of what holds nothing written by hand
 
@@ -34,7 +35,7 @@ class Replacement(NamedTuple):
 def origin_of_text_from(path: Path, destination: Path) -> str:
     """For a file that will hold the text of `path`."""
     with naming_the_file(path):
-        if _is_unedited(path, path.read_bytes(), GENERATED):
+        if _is_unedited(path, _digest_of_file(path), GENERATED):
             return unknown_origin(destination)
     return f"from {real_path(path)}"
 
@@ -55,9 +56,9 @@ def check_replaceable(
     with naming_the_file(path):
         if _is_among(path, inputs):
             raise TreegenError(f"{path}: this file is also an input. {remedy}")
-        old = path.read_bytes()
-    if old.strip() and not re.search(signature, old) and not _is_unedited(path, old, GENERATED):
-        raise TreegenError(f"{path}: treegen did not write this file. {remedy}")
+        is_foreign = _holds(path, rb"\S") and not _holds(path, signature)
+        if is_foreign and not _is_unedited(path, _digest_of_file(path), GENERATED):
+            raise TreegenError(f"{path}: treegen did not write this file. {remedy}")
 
 
 def replace_files(
@@ -74,13 +75,34 @@ def replace_files(
             changed.append(path)
             if new.is_edit or not old.strip():
                 continue
-            if _is_among(path, inputs) or not _is_unedited(path, old, new.origin):
+            if _is_among(path, inputs) or not _is_unedited(path, _digest(old), new.origin):
                 copies[path] = _copy(path, old)
     write_files({path: new.content for path, new in files.items()}, force=force)
     for path, new in files.items():
         if path in changed or new.origin == GENERATED:
-            _keep_receipt(new)
+            _keep_receipt(_digest(new.content), new.origin)
     return copies
+
+
+def replace_by_writing(
+    path: Path,
+    write: Callable[[Path], None],
+    signature: bytes,
+    inputs: Collection[Path] = (),
+    *,
+    force: bool = False,
+) -> Path | None:
+    """The same rules for one file that is too large to hold. Returns where its copy is, if any."""
+    check_replaceable(path, signature, inputs, force=force)
+    copy = None
+    with drafting(path) as draft:
+        write(draft)
+        new = _digest_of_file(draft)
+        if path.exists() and _holds(path, rb"\S") and (old := _digest_of_file(path)) != new:
+            is_precious = _is_among(path, inputs) or not _is_unedited(path, old, GENERATED)
+            copy = _copy(path, path.read_bytes()) if is_precious else None
+    _keep_receipt(new, GENERATED)
+    return copy
 
 
 def copy_note(copy: Path) -> str:
@@ -104,16 +126,22 @@ def _copy(path: Path, content: bytes) -> Path:
     return copy
 
 
-def _is_unedited(path: Path, content: bytes, origin: str) -> bool:
-    digest = _digest(content)
+def _holds(path: Path, pattern: bytes) -> bool:
+    if not path.stat().st_size:
+        return False
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        return bool(re.search(pattern, content))
+
+
+def _is_unedited(path: Path, digest: bytes, origin: str) -> bool:
     with suppress(OSError):
         origins = (GENERATED, unknown_origin(path), origin)
         return any(_receipt(digest, each).exists() for each in origins)
     return False
 
 
-def _keep_receipt(written: Replacement) -> None:
-    receipt = _receipt(_digest(written.content), written.origin)
+def _keep_receipt(digest: bytes, origin: str) -> None:
+    receipt = _receipt(digest, origin)
     with suppress(OSError):  # a read-only home
         receipt.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         receipt.touch()
@@ -126,3 +154,11 @@ def _receipt(digest: bytes, origin: str) -> Path:
 
 def _digest(content: bytes) -> bytes:
     return hashlib.sha256(content.replace(b"\r\n", b"\n")).digest()  # git may change line ends
+
+
+def _digest_of_file(path: Path) -> bytes:
+    digest = hashlib.sha256()
+    with path.open("rb") as file:
+        while piece := file.read(1 << 20) + file.readline():
+            digest.update(piece.replace(b"\r\n", b"\n"))
+    return digest.digest()

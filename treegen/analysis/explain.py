@@ -1,4 +1,4 @@
-"""Why a row got its answer: the tests on its way down each tree."""
+"""Why a row got its answer: its reasons, and the tests on its way down each tree."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from typing import Any, overload
 
 import numpy as np
 
+from treegen.analysis.reasons import Reason, Reasons
 from treegen.dsl.reader import Document
 from treegen.dsl.writer import leaf_texts
 from treegen.errors import TreegenError
@@ -25,8 +26,11 @@ from treegen.lower.notation import (
     output_texts,
     row_text,
 )
+from treegen.tables.writing import visible
 
 _BLOCK = 1024  # rows evaluated at once
+_N_REASONS = 5
+_FEW_TREES = 3  # whose routes are printed without being asked for
 _WIDEST_COLUMN = 50  # a longer condition does not push the others' values out
 
 
@@ -55,8 +59,12 @@ class Explanation:
     probabilities: dict[Label, float] | None
     routes: tuple[Route, ...]  # one for each tree
     is_weighted: bool = False  # true if class weights shaped the probabilities
+    reasons: tuple[Reason, ...] = ()  # an ensemble's strongest, or the rule that decided in a tree
 
     def __str__(self) -> str:
+        return self.text(with_routes=len(self.routes) <= _FEW_TREES)
+
+    def text(self, *, with_routes: bool) -> str:
         answers = (
             f"{name_text(name)} = {cell_text(cell)}" for name, cell in self.prediction.items()
         )
@@ -64,7 +72,8 @@ class Explanation:
         if self.probabilities is not None:
             shares = (f"{label_text(each)} {p:.3g}" for each, p in self.probabilities.items() if p)
             lines[0] += f"  ({'weighted ' * self.is_weighted}probabilities: {', '.join(shares)})"
-        for number, route in enumerate(self.routes):
+        lines += [f"  because {visible(str(reason))}" for reason in self.reasons]
+        for number, route in enumerate(self.routes if with_routes else ()):
             if len(self.routes) > 1:
                 lines.append(f" tree {number}:")
             lines += _route_lines(route)
@@ -89,8 +98,14 @@ def explain(
 
 
 def explanations(
-    model: Model | PathLike, data: Any, *, row: int | None = None, **reading: Any
+    model: Model | PathLike,
+    data: Any,
+    *,
+    row: int | None = None,
+    all_routes: bool = True,
+    **reading: Any,
 ) -> Iterator[Explanation]:
+    """Without `all_routes`, a model of more than a few trees gets none."""
     from treegen.tables.scoring import read_rows
 
     loaded, document = model_and_document(model)
@@ -101,12 +116,20 @@ def explanations(
         if not isinstance(row, int | np.integer) or not 0 <= row < len(rows):
             raise TreegenError(f"there is no row {row}: the data has rows 0 to {len(rows) - 1}")
         rows = rows[row : row + 1]
+    reasons = Reasons(loaded, is_text=document is not None)
+    with_routes = all_routes or len(loaded.trees) <= _FEW_TREES
     for start in range(0, len(rows), _BLOCK):
-        yield from _explain_block(loaded, document, rows[start : start + _BLOCK], row or start)
+        block = rows[start : start + _BLOCK]
+        yield from _explain_block(loaded, document, reasons, block, row or start, with_routes)
 
 
 def _explain_block(
-    model: Model, document: Document | None, rows: Rows, first: int
+    model: Model,
+    document: Document | None,
+    reasons: Reasons,
+    rows: Rows,
+    first: int,
+    with_routes: bool,
 ) -> Iterator[Explanation]:
     reached = evaluate.leaves(model, rows)
     raw = evaluate.raw_scores(model, reached)
@@ -114,6 +137,10 @@ def _explain_block(
     outputs = evaluate.outputs(model, raw).tolist()
     derived = evaluate.as_compared(model, rows)[:, len(model.features) :].tolist()
     inputs_of = inputs_behind(model)
+    if len(model.trees) > 1:
+        why = list(reasons.of(rows, _N_REASONS))
+    else:  # the route says the rest
+        why = list(map(reasons.deciding_rule, reached[:, 0].tolist()))
     for at, leaves in enumerate(reached.tolist()):
         lets = [float(format_number(value, model.precision)) for value in derived[at]]
         cells = cells_of(model.columns, [*rows[at].tolist(), *lets])
@@ -122,8 +149,9 @@ def _explain_block(
             int(first + at),
             dict(zip(model.targets, predictions[at], strict=True)),
             None if model.classes is None else dict(zip(model.classes, outputs[at], strict=True)),
-            tuple(routes),
+            tuple(routes) if with_routes else (),
             bool(model.class_factors),
+            why[at],
         )
 
 
