@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -81,3 +81,13 @@ def model_and_document(model: Model | PathLike) -> tuple[Model, "Document | None
 
     document = read_document(Source.of_file(model))
     return document.model, document
+
+
+def model_as_spelt(model: Model | PathLike) -> Model:
+    """If it is written as text again, its tests read as they did in its file."""
+    loaded, document = model_and_document(model)
+    if document is None:
+        return loaded
+    from treegen.dsl.spellings import spellings_in
+
+    return replace(loaded, spellings=spellings_in(document))

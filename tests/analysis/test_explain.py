@@ -78,6 +78,6 @@ def test_each_step_is_what_its_own_line_says_of_the_row(tmp_path):
                 for step in route.steps:
                     assert lines[step.line - 1].endswith(f"if {step.condition}:")
                     asks = parse_model(
-                        f"{header} if {step.condition}:\n  return true\n return false"
+                        f"{header} if {step.condition}:\n  return true\n return false\n"
                     )
                     assert asks.predict(row[None]).tolist() == [step.holds]

@@ -86,3 +86,12 @@ def test_the_commands_report_costs_and_refit_follows_them(tmp_path):
 )
 def test_a_bad_cost_is_refused(cost, words):
     assert words in run("train", CREDIT, "--cost", cost, status=2).stderr
+
+
+def test_the_unseen_label_is_for_unseen_categories_alone():
+    frame = pd.DataFrame({"x": list("aaaaaabbbb"), "y": ["bad"] * 3 + ["good"] * 7})
+    costs = {("bad", "good"): 10, ("good", "bad"): 3}
+    model = treegen.train(frame, algorithm="id3", costs=costs, unseen_label="refer")
+    with pytest.warns(treegen.TreegenWarning, match="new"):
+        labels = model.predict([{"x": value} for value in ("a", "b", None, "new")])
+    assert labels.tolist() == ["bad", "good", "bad", "refer"]  # 3 * 10 > 7 * 3 for a blank

@@ -139,3 +139,26 @@ def test_cells_match_the_written_categories_as_in_predict():
 def test_a_start_that_does_not_fit_is_refused(old, new, words):
     with pytest.raises(TreegenError, match=words):
         grown(text=POLICY.replace(old, new))
+
+
+def test_the_written_part_keeps_its_spelling_through_retraining(tmp_path):
+    written = [
+        "let monthly = (credit_amount / duration) * 1.0",
+        'require age < 21.0 implies class != "good"',
+        "if age is missing or age < 21.0:",
+        'if monthly > 1000.00 or (duration == 60 and housing in {"rent", "own"}):',
+    ]
+    let, requirement, young, large = written
+    (tmp_path / "0.tree").write_text(
+        "format 2\nfeature age: number\nfeature credit_amount: number\nfeature duration: number\n"
+        f'feature housing: {{"own", "rent"}}\ntarget class: {{"good", "bad"}}\n{let}\n{requirement}\n'
+        f'tree:\n {young}\n  return "bad"\n {large}\n  return "bad"\n return "good" {{"good": 1}}\n'
+    )
+    for month in (1, 2):
+        old, new = (tmp_path / f"{number}.tree" for number in (month - 1, month))
+        assert (
+            "importance"
+            in run("train", CREDIT, "--start", old, "--max-depth", 3 + month, "-o", new).stdout
+        )
+        assert all(line in new.read_text() for line in written)
+        assert not treegen.fmt(new, check=True)

@@ -126,6 +126,11 @@ def _statement_lines(statement: Statement, level: int) -> Iterator[str]:
             depth += sum(BRACKET_STEPS.get(token, 0) for token in tokens)
 
 
+def on_one_line(statement: Statement) -> str:
+    """In the standard layout, without indentation or comments."""
+    return "".join(_spaced(statement))
+
+
 def _spaced(statement: Statement) -> Iterator[str]:
     """Each token, after the space that it needs."""
     tokens, is_arithmetic = statement.tokens, isinstance(statement.syntax, Definition)

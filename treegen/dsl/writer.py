@@ -38,7 +38,8 @@ def _lines(model: Model) -> Iterator[str]:
     for number, section in enumerate(header_sections(model)):
         yield from [""] * (number > 0)
         for key, statement in section:
-            yield from _commented(statement, comments.pop(key, NO_COMMENT))
+            spelt = model.spellings.get(statement, statement)
+            yield from _commented(spelt, comments.pop(key, NO_COMMENT))
     if comments:  # of statements that only repeated a default
         yield from ["", *(line for comment in comments.values() for line in comment.lines)]
     for tree, start in zip(model.trees, _tree_starts(model, outputs), strict=True):
@@ -75,7 +76,8 @@ def _tree_lines(model: Model, tree: Tree, outputs: Sequence[str]) -> Iterator[st
         elif keyword == "else":
             statement = "else:"
         else:
-            statement = f"{keyword} {condition_text(model, tree.condition(node))}:"
+            condition = condition_text(model, tree.condition(node))
+            statement = f"{keyword} {model.spellings.get(condition, condition)}:"
         if node in tree.comments and keyword != "else":
             yield from _commented(statement, tree.comments[node], INDENT * (indent + 1))
         else:

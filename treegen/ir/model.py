@@ -50,6 +50,8 @@ class Model:
     # By class: what training multiplied its rows' weights by. Empty if that is 1 for all.
     class_factors: tuple[float, ...] = ()
     comments: Mapping[HeaderKey, Comment] = field(default_factory=dict, compare=False)
+    # A person's own text for some tests, lets and requirements, by the text that means the same.
+    spellings: Mapping[str, str] = field(default_factory=dict, compare=False, kw_only=True)
     row_weight: str = field(default="", compare=False)  # the column that weighed the training rows
     na: tuple[str, ...] | None = None  # the cells that meant missing in it, if not the usual ones
     costs: Costs = field(default_factory=dict)

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from treegen.errors import TreegenError
 from treegen.ir import Condition, Label, Leaves, Member, Model, Tree
+from treegen.ir.costs import cheapest, cost_matrix
 from treegen.ir.floats import Bools, Floats, Ints, Precision
 from treegen.ir.tree import LEAF
 from treegen.learn.growing_tree import GrowingTree
@@ -21,7 +22,7 @@ from treegen.learn.options import Options
 from treegen.learn.preparing import Edges, Prepared
 from treegen.learn.thresholds import narrowed
 from treegen.learn.workers import return_freed_memory
-from treegen.lower.class_options import find_class
+from treegen.lower.class_options import costs_among, find_class
 
 # What a leaf says: its node's weights or mean; the same, as the default of that node's split;
 # only its node's majority; or `unseen_label`.
@@ -190,6 +191,11 @@ def _model(nodes: _Ordered, growing: GrowingTree, prepared: Prepared, options: O
         classes, position = _with_label(classes, options.unseen_label, dataset.target)
         weights = np.zeros((len(origin), len(classes)))
         weights[:, : growing.sums.shape[1]] = growing.sums[origin]
+        if options.costs:
+            matrix = cost_matrix(costs_among(options.costs, dataset.classes), dataset.classes or ())
+            sums = growing.sums[origin[answer == _OWN_LABEL]]
+            labels = cheapest(sums / sums.sum(axis=1, keepdims=True), matrix)
+            weights[answer == _OWN_LABEL] = np.arange(len(classes)) == labels[:, None]
         weights[answer == _UNSEEN_LABEL] = np.arange(len(classes)) == position
         leaves = Leaves.of_class_weights(weights, decided=answer != _OWN_ANSWER)
     defaults = frozenset(np.flatnonzero(nodes.feature == LEAF)[answer == _DEFAULT].tolist())

@@ -218,7 +218,8 @@ class _Learner:
             depth = max([tree.depth, *(above[seed] + below for seed, below in depths.items())])
         factors = tuple(self.weighting.class_factors[: len(model.classes or ())])
         if self.start or self.weighting.costs or self.options.class_weight is not None:
-            model = replace(model, class_factors=factors, costs=self.weighting.costs)
+            costs = self.weighting.costs_for(model.classes or ())
+            model = replace(model, class_factors=factors, costs=costs)
         return model, depth
 
     def _settled(self, growing: GrowingTree, prepared: Prepared) -> GrowingTree:

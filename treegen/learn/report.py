@@ -35,7 +35,7 @@ class TrainingReport:
     def importances(self) -> dict[str, float]:
         """Each feature's share of the impurity that the tree removes."""
         if np.isnan(self.model.trees[0].leaves.weights).all():  # it was all written by hand
-            return {column.name: 0.0 for column in self.model.columns}
+            return {feature.name: 0.0 for feature in self.model.features}
         return importances(self.model, self.criterion)
 
     def __str__(self) -> str:

@@ -16,7 +16,7 @@ from treegen.ir.floats import Floats, Ints
 from treegen.ir.transforms import with_more_features
 from treegen.learn.holding_out import model_rows
 from treegen.learn.options import Options
-from treegen.loading import as_model
+from treegen.loading import model_as_spelt
 from treegen.lower.class_options import find_class
 from treegen.lower.notation import condition_text, label_text, name_text
 from treegen.tables.dataset import Column, Dataset
@@ -58,7 +58,7 @@ class Start:
 def load_start(source: Any) -> Model:
     if not (is_path(source) or isinstance(source, Model)):
         raise TreegenError(f"start must be a model or the path of one, not {source!r}")
-    model = as_model(source)
+    model = model_as_spelt(source)
     obstacles = {
         "several trees": len(model.trees) > 1,
         "several targets": len(model.targets) > 1,

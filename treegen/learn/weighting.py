@@ -5,13 +5,14 @@ A tree minds costs if it is grown as though each class were as common as mistaki
 leaves are given their true weights afterwards.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from treegen.errors import TreegenError, did_you_mean
+from treegen.ir import Label
 from treegen.ir.costs import Costs, cost_matrix
 from treegen.ir.floats import Floats
 from treegen.learn.holding_out import HeldOut
@@ -43,6 +44,16 @@ class Weighting:
         if (factors == 1).all():
             return cases
         return cases._replace(weights=cases.weights * factors[cases.answers.astype(np.intp)])
+
+    def costs_for(self, classes: Sequence[Label]) -> Costs:
+        """A last class that the table lacks is the unseen label. As a mistake it costs as much as
+        any, or it would be the cheapest answer wherever a leaf is in doubt."""
+        if not self.costs or len(classes) < len(self.cost_factors):
+            return self.costs
+        *known, unseen = classes
+        dearest = cost_matrix(self.costs, known).max(axis=1).tolist()
+        pairs = ((truth, unseen) for truth in known)
+        return {**self.costs, **dict(zip(pairs, dearest, strict=True))}
 
     def true_sums(self, sums: Floats) -> Floats:
         """Class weights without the costs."""
