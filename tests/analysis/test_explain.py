@@ -7,6 +7,7 @@ from support.commands import run
 from support.needs import ROOT
 from support.random_models import random_model, random_rows
 from support.texts import parse_model
+from treegen.dsl.ending import END_MARK
 from treegen.exporters.text.file import render
 
 FORMAT_1 = ROOT / "tests/data/format1"
@@ -78,6 +79,6 @@ def test_each_step_is_what_its_own_line_says_of_the_row(tmp_path):
                 for step in route.steps:
                     assert lines[step.line - 1].endswith(f"if {step.condition}:")
                     asks = parse_model(
-                        f"{header} if {step.condition}:\n  return true\n return false\n"
+                        f"{header} if {step.condition}:\n  return true\n return false\n{END_MARK}\n"
                     )
                     assert asks.predict(row[None]).tolist() == [step.holds]

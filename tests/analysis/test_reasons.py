@@ -100,7 +100,8 @@ def test_explain_leads_with_reasons_and_keeps_many_routes_for_a_flag(tmp_path):
         '  because job = "none" (+0.5)',
     ]
     long = run(*arguments, "--routes", stdin=data).stdout
-    assert long.startswith(short) and " tree 3:" in long
+    assert long.startswith(short)
+    assert " tree 3:" in long
 
 
 def test_explain_shows_the_cheapest_label():

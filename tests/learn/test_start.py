@@ -151,7 +151,8 @@ def test_the_written_part_keeps_its_spelling_through_retraining(tmp_path):
     let, requirement, young, large = written
     (tmp_path / "0.tree").write_text(
         "format 2\nfeature age: number\nfeature credit_amount: number\nfeature duration: number\n"
-        f'feature housing: {{"own", "rent"}}\ntarget class: {{"good", "bad"}}\n{let}\n{requirement}\n'
+        f'feature housing: {{"own", "rent"}}\ntarget class: {{"good", "bad"}}\n'
+        f"{let}\n{requirement}\n"
         f'tree:\n {young}\n  return "bad"\n {large}\n  return "bad"\n return "good" {{"good": 1}}\n'
     )
     for month in (1, 2):

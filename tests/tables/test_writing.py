@@ -26,7 +26,9 @@ SUFFIXES = [".csv", ".xlsx", ".parquet"]
 @pytest.fixture
 def job(saved):
     with Path(saved("", "rows.csv")).open("w", newline="", encoding="utf-8") as file:
-        csv.writer(file, quoting=csv.QUOTE_ALL).writerows([["x", "=id"], *([1, text] for text in TEXTS)])
+        csv.writer(file, quoting=csv.QUOTE_ALL).writerows(
+            [["x", "=id"], *([1, text] for text in TEXTS)]
+        )
     return ["predict", saved(TREE, "m.tree"), "rows.csv", "--id", "=id"]
 
 
