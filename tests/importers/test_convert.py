@@ -9,8 +9,7 @@ from sklearn.ensemble import (
     RandomForestClassifier,
 )
 from sklearn.model_selection import GridSearchCV
-from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.pipeline import Pipeline
 from sklearn.tree import DecisionTreeClassifier
 
 import treegen
@@ -24,12 +23,6 @@ Y = classes_of(VALUE, 2)
 def test_a_pipeline_without_preprocessing_is_its_last_step():
     pipeline = Pipeline([("none", "passthrough"), ("tree", DecisionTreeClassifier())]).fit(X, Y)
     assert convert(pipeline) == convert(pipeline[-1])
-
-
-def test_a_pipeline_with_preprocessing_is_refused():
-    pipeline = make_pipeline(StandardScaler(), DecisionTreeClassifier()).fit(X, Y)
-    with pytest.raises(TreegenError, match="'standardscaler' is a StandardScaler"):
-        convert(pipeline)
 
 
 def test_a_search_is_its_best_estimator():

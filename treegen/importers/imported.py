@@ -37,6 +37,9 @@ class Imported:
     best_round: int | None = None  # how many rounds early stopping chose
     decision: Formula | None = None  # its `decision_function`, where that is not the raw scores
     intakes: Mapping[str, Intake] = field(default_factory=dict)  # by the feature's name
+    # For each tree of a nested object's parts. XGBoost adds in float32, and reads the absent
+    # entries of a sparse matrix as missing.
+    from_xgboost: tuple[bool, ...] = ()
 
 
 class Part(NamedTuple):

@@ -22,6 +22,7 @@ class Intake:
     takes_unseen: bool = True
     low: float = -LARGEST_FLOAT32
     high: float = LARGEST_FLOAT32
+    only: tuple[float, ...] = ()  # if it takes no other numbers
 
     def cells(self, feature: Feature, values: Floats) -> Any:
         """A column of numeric rows, as a user would pass it."""
@@ -90,5 +91,6 @@ def common_intakes(parts: Iterable[Mapping[str, Intake]]) -> dict[str, Intake]:
             takes_unseen=old.takes_unseen and new.takes_unseen,
             low=max(old.low, new.low),
             high=min(old.high, new.high),
+            only=old.only or new.only,
         )
     return common

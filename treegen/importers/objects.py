@@ -14,6 +14,7 @@ from treegen.importers.imported import Imported, Part, Unwrapping, not_fitted
 from treegen.importers.intake import common_intakes, intakes_of, lineage
 from treegen.importers.lightgbm import folds
 from treegen.importers.lightgbm import models as lightgbm
+from treegen.importers.pipelines.models import import_pipeline
 from treegen.importers.sample import Sample
 from treegen.importers.self_check import Ask, check_against
 from treegen.importers.sklearn import isolation
@@ -22,7 +23,6 @@ from treegen.importers.whole_check import check_whole
 from treegen.importers.wrappers import calibration, ensembles, targets, thresholds
 from treegen.importers.xgboost import models as xgboost
 from treegen.ir import Model
-from treegen.ir.floats import Precision
 
 T = TypeVar("T")
 Importer = Callable[[Any, Sample | None], Imported]
@@ -49,6 +49,7 @@ _SOURCES: dict[str, tuple[Importer, Ask]] = {
 }
 # The objects that predict through others.
 _HOLDERS: dict[str, Callable[[Any, Sample | None], Unwrapping]] = {
+    "sklearn.Pipeline": import_pipeline,
     "sklearn.FrozenEstimator": thresholds.import_frozen,
     "sklearn.TunedThresholdClassifierCV": thresholds.import_tuned_threshold,
     "sklearn.FixedThresholdClassifier": thresholds.import_fixed_threshold,
@@ -129,7 +130,6 @@ def _import_nested(source: Any, sample: Sample | None, *, check: bool) -> Import
     """Import the innermost objects first. Only the whole is checked, which tries them all."""
     opened: list[_Opened] = []
     places: list[str] = []
-    sum_type: Precision = "float64"
     step: Part | Imported = Part(source, sample, "")
     try:
         while opened or isinstance(step, Part):
@@ -144,13 +144,16 @@ def _import_nested(source: Any, sample: Sample | None, *, check: bool) -> Import
                 opened.append(_Opened(unwrap(inner, step.sample), []))
                 step = _resumed(opened, None)
                 continue
-            sum_type = "float32" if "xgboost.XGBModel" in lineage(inner) else sum_type
             step = _import_plain(inner, step.sample, check=False)
-            step = replace(step, intakes=intakes_of(inner, step.model, step.named_columns))
+            step = replace(
+                step,
+                intakes=intakes_of(inner, step.model, step.named_columns),
+                from_xgboost=("xgboost.XGBModel" in lineage(inner),) * len(step.model.trees),
+            )
     except TreegenError as error:
         raise TreegenError(": ".join([*places[1:], str(error)])) from error.__cause__
     if check:
-        check_whole(source, step, sum_type)
+        check_whole(source, step)
     return step
 
 
@@ -163,6 +166,7 @@ def _resumed(opened: list[_Opened], part: Any) -> Part | Imported:
     parts = opened.pop().parts
     if isinstance(whole, Model):
         whole = Imported(whole, (), intakes=common_intakes(each.intakes for each in parts))
+    whole = replace(whole, from_xgboost=tuple(flag for each in parts for flag in each.from_xgboost))
     if whole.decision is None and len(parts) == 1:
         return replace(whole, decision=parts[0].decision)
     return whole
@@ -173,27 +177,12 @@ def _entry_for(obj: Any, table: Mapping[str, T]) -> T | None:
 
 
 def _unwrapped(obj: Any) -> Any:
-    """The estimator that does the predicting for a search or a pipeline."""
-    while True:
-        if "sklearn.BaseSearchCV" in lineage(obj):
-            if not hasattr(obj, "best_estimator_"):
-                raise TreegenError(f"this {type(obj).__name__} is not fitted, or has refit=False")
-            obj = obj.best_estimator_
-        elif "sklearn.Pipeline" in lineage(obj):
-            obj = _only_step(obj)
-        else:
-            return obj
-
-
-def _only_step(pipeline: Any) -> Any:
-    *before, (_, last) = pipeline.steps
-    for name, step in before:
-        if step not in (None, "passthrough"):
-            raise TreegenError(
-                f"a Pipeline with preprocessing is not supported, and the step {name!r} is a "
-                f"{type(step).__name__}"
-            )
-    return last
+    """The estimator that does the predicting for a search."""
+    while "sklearn.BaseSearchCV" in lineage(obj):
+        if not hasattr(obj, "best_estimator_"):
+            raise TreegenError(f"this {type(obj).__name__} is not fitted, or has refit=False")
+        obj = obj.best_estimator_
+    return obj
 
 
 def _own_model(estimator: Any) -> Model:

@@ -25,12 +25,10 @@ class _Answers(NamedTuple):
     probabilities: NDArray[Any] | None
 
 
-def check_whole(source: Any, imported: Imported, sum_type: Precision) -> None:
-    """Raise unless both agree on the edge rows that the object takes.
-
-    `sum_type` is the narrowest type in which a model inside it adds up its leaves.
-    """
+def check_whole(source: Any, imported: Imported) -> None:
+    """Raise unless both agree on the edge rows that the object takes."""
     model = imported.model
+    sum_type: Precision = "float32" if any(imported.from_xgboost) else "float64"
     with warnings.catch_warnings(), np.errstate(all="ignore"):
         warnings.simplefilter("ignore")  # about our odd rows, not about the user's model
         for answers in _answers_by_block(source, imported, _rows_taken(imported)):
@@ -46,6 +44,9 @@ def _rows_taken(imported: Imported) -> Floats:
         if feature.categories is None:
             values[refused] = 0
             values.clip(intake.low, intake.high, out=values)
+            if intake.only:
+                nearest = np.searchsorted(intake.only, values).clip(max=len(intake.only) - 1)
+                values[:] = np.where(np.isnan(values), np.nan, np.take(intake.only, nearest))
             values[:] = values.astype(np.float32) if intake.dtype == np.float32 else values
         else:
             is_unseen = feature.positions(values) == len(feature.codes)
@@ -98,9 +99,14 @@ def _ask(source: Any, imported: Imported, rows: Floats) -> _Answers:
         }
     )
     is_unnamed = all(is_stand_in(each.name, n) for n, each in enumerate(model.features))
-    data = frame.to_numpy() if is_unnamed and not hasattr(source, "feature_names_in_") else frame
+    data = (
+        frame.to_numpy(copy=True)
+        if is_unnamed and not hasattr(source, "feature_names_in_")
+        else frame
+    )
+    # A step with copy=False changes what it is given.
     has_probabilities = model.classes is not None and hasattr(source, "predict_proba")
-    probabilities = np.asarray(source.predict_proba(data)) if has_probabilities else None
+    probabilities = np.asarray(source.predict_proba(data.copy())) if has_probabilities else None
     return _Answers(rows, np.asarray(source.predict(data)), probabilities)
 
 

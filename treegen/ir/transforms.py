@@ -6,13 +6,14 @@ from functools import cache
 from itertools import count
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from treegen.errors import TreegenError
 from treegen.ir import Condition, Cut, Feature, Let, Model, Table, Test, Tree
-from treegen.ir.conditions import Compound, Join, combine, fold, is_missing, opposite
+from treegen.ir.conditions import Compound, Join, combine, fold, is_missing, opposite, tests_in
 from treegen.ir.expressions import Apply, Number, Read, Step
 from treegen.ir.features import UnreadFeature
-from treegen.ir.floats import Precision, next_below, widen
+from treegen.ir.floats import Floats, Precision, next_below, round_nearest, widen
 
 
 def restated(
@@ -118,6 +119,44 @@ def _equal_to_any(
     if missing or not terms:
         terms.append(replace(is_missing(column, categorical=False), missing=missing))
     return combine("or", terms)
+
+
+def narrowed(model: Model) -> Model:
+    """The float64 model in float32, whose thresholds are shorter, if that moves no row."""
+    tables = [let.value for let in model.lets if isinstance(let.value, Table)]
+    conditions = {each for tree in model.trees for each in tree.side_table.values()}
+    tests = [test for each in conditions for test in tests_in(each)]
+    tests += [key for table in tables for key in table.keys if not isinstance(key, int)]
+    plain = [tree.threshold[tree.feature >= 0] for tree in model.trees]
+    wide = np.concatenate([*plain, [test.threshold for test in tests if isinstance(test, Cut)]])
+    if len(tables) < len(model.lets) or (widen(_narrow(wide), "float32") != wide).any():
+        return model
+
+    @cache
+    def of_test(test: Test) -> Test:
+        if isinstance(test, Cut):
+            return replace(test, threshold=float(_narrow(test.threshold)))
+        return test
+
+    trees = tuple(
+        replace(tree, threshold=_narrow(tree.threshold), side_table=_rewritten(tree, of_test))
+        for tree in model.trees
+    )
+    lets = tuple(
+        Let(
+            let.name,
+            replace(
+                table,
+                keys=tuple(key if isinstance(key, int) else of_test(key) for key in table.keys),
+            ),
+        )
+        for let, table in zip(model.lets, tables, strict=True)
+    )
+    return replace(model, precision="float32", trees=trees, lets=lets)
+
+
+def _narrow(thresholds: ArrayLike) -> Floats:
+    return round_nearest(thresholds, "float32")
 
 
 def unused_name(name: str, taken: Collection[str]) -> str:

@@ -1,0 +1,347 @@
+"""Pipelines, with their own predictions as the oracle."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from catboost import CatBoostClassifier
+from imblearn.over_sampling import SMOTE
+from imblearn.pipeline import make_pipeline as with_resamplers
+from imblearn.under_sampling import RandomUnderSampler
+from lightgbm import LGBMClassifier
+from sklearn.compose import ColumnTransformer, make_column_selector, make_column_transformer
+from sklearn.ensemble import GradientBoostingClassifier as Boosting
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
+from sklearn.feature_selection import RFE, SelectFromModel, SelectKBest, VarianceThreshold
+from sklearn.impute import MissingIndicator, SimpleImputer
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline, make_union
+from sklearn.preprocessing import (
+    Binarizer,
+    FunctionTransformer,
+    KBinsDiscretizer,
+    MaxAbsScaler,
+    MinMaxScaler,
+    OneHotEncoder,
+    OrdinalEncoder,
+    PowerTransformer,
+    QuantileTransformer,
+    RobustScaler,
+    StandardScaler,
+    TargetEncoder,
+)
+from sklearn.tree import DecisionTreeClassifier
+from xgboost import XGBClassifier
+
+import treegen
+from importers.people import NUMBERS, TEXTS, assert_same, people
+from treegen.sklearn import CARTClassifier
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+
+
+def tree():
+    return DecisionTreeClassifier(max_leaf_nodes=40, random_state=0)
+
+
+def xgboost(**options):
+    return XGBClassifier(n_estimators=6, max_depth=4, **options)
+
+
+def lightgbm():
+    return LGBMClassifier(
+        n_estimators=6,
+        num_leaves=12,
+        min_child_samples=5,
+        min_data_per_group=5,
+        verbose=-1,
+        n_jobs=1,
+    )
+
+
+def histogram(**options):
+    return HistGradientBoostingClassifier(max_iter=5, max_leaf_nodes=12, **options)
+
+
+def catboost(categorical):
+    return CatBoostClassifier(
+        15, depth=4, cat_features=categorical, verbose=0, allow_writing_files=False, thread_count=1
+    )
+
+
+def columns(numbers, texts, *more, **options):
+    return make_column_transformer((numbers, NUMBERS), (texts, TEXTS), *more, **options)
+
+
+def one_hot(**options):
+    return OneHotEncoder(**{"handle_unknown": "ignore"} | options)
+
+
+def ordinal(unknown=-1, **options):
+    return OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=unknown, **options)
+
+
+def filled(*steps, **options):
+    return make_pipeline(SimpleImputer(**options), *steps)
+
+
+def word(*steps):
+    return filled(*steps, strategy="constant", fill_value="none")
+
+
+def function(func, **options):
+    return FunctionTransformer(func, check_inverse=False, **options)
+
+
+def as_category(frame):
+    return frame.astype("category")
+
+
+QUICK = {
+    "the usual": (columns(filled(StandardScaler()), word(one_hot())), tree()),
+    "sparse, to XGBoost": (
+        columns(filled(MinMaxScaler()), one_hot(), ("passthrough", ["rooms"]), sparse_threshold=1),
+        xgboost(),
+    ),
+    "bins and ordinals": (
+        columns(filled(KBinsDiscretizer(6, encode="onehot-dense")), ordinal(min_frequency=40)),
+        histogram(),
+    ),
+    "a logarithm's domain": (columns(function(np.log1p), TargetEncoder()), lightgbm()),
+}
+MORE = {
+    "sparse, to LightGBM": (columns(RobustScaler(), one_hot(), sparse_threshold=1), lightgbm()),
+    "sparse, scaled again": (
+        columns(filled(), one_hot(), sparse_threshold=1),
+        StandardScaler(with_mean=False),
+        xgboost(),
+    ),
+    "sparse quantiles": (
+        columns(filled(MinMaxScaler(clip=True)), one_hot(), sparse_threshold=1),
+        QuantileTransformer(n_quantiles=30),
+        xgboost(),
+    ),
+    "sparse, made dense": (
+        columns(MaxAbsScaler(), one_hot(), sparse_threshold=1),
+        function(lambda m: m.toarray(), accept_sparse=True),
+        xgboost(),
+    ),
+    "powers": (
+        columns(PowerTransformer(), ordinal(np.nan), (PowerTransformer("box-cox"), ["age"])),
+        histogram(),
+    ),
+    "quantiles": (
+        columns(QuantileTransformer(n_quantiles=50, output_distribution="normal"), "drop"),
+        histogram(),
+    ),
+    "quantiles, to a forest": (
+        columns(QuantileTransformer(n_quantiles=50), "drop"),
+        RandomForestClassifier(3, random_state=0),
+    ),
+    "indicators": (
+        columns(
+            SimpleImputer(strategy="median", add_indicator=True),
+            word(ordinal()),
+            (MissingIndicator(), NUMBERS),
+        ),
+        Boosting(n_estimators=8),
+    ),
+    "a marker for missing": (
+        columns(filled(), "drop", (SimpleImputer(missing_values=-999), ["score"])),
+        tree(),
+    ),
+    "a word for missing": (
+        make_column_transformer(
+            (filled(one_hot(), missing_values="?", strategy="most_frequent"), ["plan"])
+        ),
+        tree(),
+    ),
+    "infrequent and dropped": (
+        columns(
+            "drop",
+            one_hot(handle_unknown="infrequent_if_exist", max_categories=4, drop="first"),
+            (OneHotEncoder(drop="if_binary"), ["owner"]),
+        ),
+        xgboost(),
+    ),
+    "numbers as categories": (
+        columns("drop", "drop", (one_hot(), ["rooms", "rate", "owner"])),
+        tree(),
+    ),
+    "only known numbers": (
+        columns(filled(), "drop", (OneHotEncoder(), ["rooms", "rate", "plan"])),
+        tree(),
+    ),
+    "a category and a number": (
+        columns("drop", "drop", (one_hot(), ["rooms"]), (StandardScaler(), ["rooms"])),
+        RandomForestClassifier(3, max_features=1),
+    ),
+    "a long chain": (
+        columns(
+            make_pipeline(
+                function(np.sqrt),
+                SimpleImputer(),
+                StandardScaler(),
+                function(np.negative),
+                KBinsDiscretizer(5, encode="ordinal"),
+                TargetEncoder(target_type="binary"),
+                MinMaxScaler(clip=True),
+            ),
+            "drop",
+        ),
+        xgboost(),
+    ),
+    "a binarizer and weights": (
+        ColumnTransformer(
+            [("a", filled(Binarizer(threshold=40)), NUMBERS), ("b", "passthrough", ["rooms"])],
+            transformer_weights={"b": -0.3},
+        ),
+        tree(),
+    ),
+    "selectors": (
+        columns(filled(), one_hot(sparse_output=False)),
+        VarianceThreshold(0.02),
+        SelectKBest(k=9),
+        SelectFromModel(tree(), threshold=0),
+        RFE(tree(), n_features_to_select=6),
+        tree(),
+    ),
+    "frames throughout": (
+        make_column_transformer(
+            (filled(StandardScaler()), make_column_selector(dtype_include="float")),
+            (one_hot(sparse_output=False), TEXTS),
+            ("drop", ["plan"]),
+            remainder="passthrough",
+        ).set_output(transform="pandas"),
+        make_column_transformer((MinMaxScaler(), slice(0, 2)), remainder=RobustScaler()),
+        lightgbm(),
+    ),
+    "a union": (
+        columns(
+            make_union(SimpleImputer(), MissingIndicator(features="all"), "passthrough"), "drop"
+        ),
+        tree(),
+    ),
+    "ordinals as categories": (
+        columns("passthrough", ordinal(np.nan), (KBinsDiscretizer(encode="ordinal"), ["age"])),
+        histogram(categorical_features=[3, 4, 5]),
+    ),
+    "clipped": (
+        columns(function(lambda x: np.sign(x) * np.log1p(np.abs(np.clip(x, -50, 9000)))), "drop"),
+        xgboost(),
+    ),
+    "cast": (
+        make_column_transformer((function(lambda x: x.astype(int)), ["owner", "age"])),
+        lightgbm(),
+    ),
+    "a marker in a function": (
+        make_column_transformer(
+            (function(lambda x: x.replace(-999, np.nan)), ["score"]),
+            (make_pipeline(function(lambda x: x.replace("?", np.nan)), one_hot()), ["plan"]),
+        ),
+        xgboost(),
+    ),
+    "a new column": (
+        function(lambda x: x.assign(root=np.sqrt(x["income"])).drop(columns="income")),
+        make_column_transformer((one_hot(), TEXTS), ("passthrough", ["root", "age"])),
+        xgboost(),
+    ),
+    "text, to our own": (
+        columns(StandardScaler(), "passthrough").set_output(transform="pandas"),
+        CARTClassifier(max_leaves=20),
+    ),
+    "text, to histograms": (
+        columns(StandardScaler(), word()),
+        histogram(categorical_features=[3, 4]),
+    ),
+    "made categories": (
+        columns(StandardScaler(), function(as_category)).set_output(transform="pandas"),
+        lightgbm(),
+    ),
+    "filled text, to CatBoost": (columns(StandardScaler(), word()), catboost([3, 4])),
+    "codes, to CatBoost": (
+        columns("passthrough", word(ordinal(dtype=int)), ("passthrough", ["plan"])).set_output(
+            transform="pandas"
+        ),
+        catboost([3, 4, 5]),
+    ),
+    "in a search": (
+        columns(filled(), one_hot()),
+        GridSearchCV(
+            make_pipeline(MaxAbsScaler(), tree()),
+            {"decisiontreeclassifier__max_depth": [3, 5]},
+            cv=2,
+        ),
+    ),
+}
+CASES = [*QUICK, *(pytest.param(name, marks=pytest.mark.thorough) for name in MORE)]
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_a_pipeline_predicts_as_it_did(name):
+    X, y = people(500)
+    pipeline = make_pipeline(*(QUICK | MORE)[name]).fit(X, y)
+    model = treegen.convert(pipeline, data=X if "CatBoost" in name else None)
+    assert [each.name for each in model.features] == list(X)
+    assert_same(model, pipeline, pd.concat([X, people(500, later=True)[0]]))
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("final", [lightgbm(), histogram(), xgboost(enable_categorical=True)])
+def test_category_columns_pass_through(final):
+    X, y = people(500)
+    X = X.astype(dict.fromkeys([*TEXTS, "rooms"], "category"))
+    steps = columns(StandardScaler(), "passthrough", ("passthrough", ["rooms"]))
+    pipeline = make_pipeline(steps.set_output(transform="pandas"), final).fit(X, y)
+    assert_same(treegen.convert(pipeline), pipeline, X)
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("missing", [None, pd.NA])
+def test_other_spellings_of_missing(missing):
+    X, y = people(400)
+    X = X.astype({"rooms": "Int64", "owner": "boolean", "income": "Float64"})
+    X[TEXTS] = (
+        X[TEXTS].astype("string")
+        if missing is pd.NA
+        else X[TEXTS].astype(object).where(X[TEXTS].notna(), None)
+    )
+    texts = (
+        word(one_hot()).set_params(simpleimputer__missing_values=pd.NA)
+        if missing is pd.NA
+        else one_hot()
+    )
+    steps = columns(filled(StandardScaler()), texts, (one_hot(), ["rooms", "owner"]))
+    pipeline = make_pipeline(steps, tree()).fit(X, y)
+    assert_same(treegen.convert(pipeline), pipeline, X)
+
+
+def test_resamplers_and_an_array_with_names():
+    X, y = people(300)
+    rows = X[NUMBERS].to_numpy()
+    steps = SimpleImputer(), SMOTE(), StandardScaler(), RandomUnderSampler(), tree()
+    pipeline = with_resamplers(*steps).fit(rows, y)
+    model = treegen.convert(pipeline, feature_names=NUMBERS)
+    assert (model.predict(X) == pipeline.predict(rows)).all()
+
+
+@pytest.mark.parametrize("scaler", [StandardScaler(), MinMaxScaler()])
+def test_a_pipeline_fitted_on_float32_computes_in_it(scaler):
+    X, y = people(400)
+    X = X[NUMBERS].astype(np.float32)
+    pipeline = make_pipeline(scaler, xgboost()).fit(X, y)
+    # A StandardScaler keeps no trace of the type.
+    model = treegen.convert(pipeline, data=X if isinstance(scaler, StandardScaler) else None)
+    assert model.precision == "float32"
+    assert_same(model, pipeline, X)
+
+
+def test_the_text_is_in_the_users_own_terms(tmp_path):
+    X = pd.DataFrame({"age": [30, 37, 38, 50] * 3, "job": ["Sales"] * 4 + ["IT", "HR"] * 4})
+    y = (X["age"] < 38) & (X["job"] == "Sales")
+    steps = make_column_transformer(
+        (SimpleImputer(strategy="median"), ["age"]), (one_hot(), ["job"])
+    )
+    treegen.export(treegen.convert(make_pipeline(steps, tree()).fit(X, y)), tmp_path / "a.tree")
+    text = (tmp_path / "a.tree").read_text()
+    assert "if age <= 37.5 or age is missing:" in text
+    assert 'if job == "Sales":' in text or 'if job in {"Sales"}:' in text

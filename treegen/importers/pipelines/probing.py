@@ -1,0 +1,165 @@
+"""Running part of a pipeline on chosen raw values, and finding where its columns pass a number."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from treegen.importers.pipelines.axes import Axis
+from treegen.importers.pipelines.cells import by_column, column_of
+from treegen.importers.pipelines.layout import Layout, Route
+from treegen.ir.floats import Bools, Floats
+
+Ranks = NDArray[np.uint64]
+
+_CELLS_A_CALL = 4_000_000
+_CELLS_A_ROUND = 60_000  # a call's fixed cost is about that of so many
+_ZERO = np.uint64(1 << 63)
+_ONE = np.uint64(1)
+
+
+class Probe(NamedTuple):
+    """Asks what one column holds for some values of its root."""
+
+    root: int
+    column: int
+    values: Floats
+    absent: float = 0.0  # what to read where a sparse matrix has no entry
+
+
+class Brackets(NamedTuple):
+    """Spans of a root, in each of which `column <= threshold` changes its answer once.
+
+    A threshold of NaN asks whether the column is missing.
+    """
+
+    root: int
+    column: int
+    thresholds: Floats
+    lows: Floats
+    highs: Floats
+    starts: Bools  # the answer at the low end
+
+
+@dataclass(frozen=True)
+class Prober:
+    layout: Layout
+    axes: list[Axis]
+    route: Route
+
+    def table(self, columns: Sequence[Floats]) -> Any:
+        """What the route makes of rows with these raw columns."""
+        import pandas as pd
+
+        pairs = zip(self.axes, columns, strict=True)
+        cells = [axis.intake.cells(axis.feature, values) for axis, values in pairs]
+        table: Any = pd.DataFrame(dict(zip(self.layout.names, cells, strict=True)))
+        table = table if self.layout.has_names else table.to_numpy(copy=True)
+        for transform in self.route:
+            table = transform(table)
+        return table
+
+    def ordinary_table(self) -> Any:
+        return self.table([np.full(2, axis.usual()) for axis in self.axes])
+
+    def gives_sparse(self) -> bool:
+        return hasattr(self.ordinary_table(), "tocsr")
+
+    def run(self, probes: Sequence[Probe]) -> list[NDArray[Any]]:
+        """Probes of different roots share rows, as do those with the very same array of values."""
+        start_of: dict[tuple[int, int], int] = {}
+        parts: list[list[Floats]] = [[] for _ in self.axes]
+        heights = [0] * len(self.axes)
+        for root, _, values, _ in probes:
+            if (root, id(values)) not in start_of:
+                start_of[root, id(values)] = heights[root]
+                parts[root].append(values)
+                heights[root] += len(values)
+        whole = [np.concatenate([np.empty(0), *each]) for each in parts]
+        found: list[list[NDArray[Any]]] = [[np.empty(0)] for _ in probes]
+        step = max(64, _CELLS_A_CALL // self._width)
+        for first in range(0, max(heights), step):
+            count = min(step, max(heights) - first)
+            columns = [np.full(count, axis.usual()) for axis in self.axes]
+            for column, values in zip(columns, whole, strict=True):
+                own = values[first : first + count]
+                column[: len(own)] = own
+            table = by_column(self.table(columns))
+            for probe, answers in zip(probes, found, strict=True):
+                start = start_of[probe.root, id(probe.values)] - first
+                if start < count and (stop := start + len(probe.values)) > 0:
+                    cells = column_of(table, probe.column, probe.absent)
+                    answers.append(cells[max(start, 0) : stop])
+        return [np.concatenate(each) for each in found]
+
+    @property
+    def _width(self) -> int:
+        return max(len(self.axes), len(self.layout.columns))
+
+    def last_before_change(self, brackets: Sequence[Brackets]) -> list[Floats]:
+        """For each span, the last raw value with the answer of its low end."""
+        lows = [ranks_of(each.lows) for each in brackets]
+        highs = [ranks_of(each.highs) for each in brackets]
+        is_first = True
+        while True:
+            spans = [np.flatnonzero(high - low > 1) for low, high in zip(lows, highs, strict=True)]
+            waiting = [n for n, each in enumerate(spans) if len(each)]
+            if not waiting:
+                return list(map(floats_of, lows))
+            counts = np.bincount([each.root for each in brackets], list(map(len, spans)))
+            n_points = int(np.clip(_CELLS_A_ROUND / self._width / counts.max(), 1, 255))
+            points = []
+            for n in waiting:
+                low, high = lows[n][spans[n], None], highs[n][spans[n], None]
+                if is_first:  # right for a column that no step has changed
+                    guess = ranks_of(np.nan_to_num(brackets[n].thresholds[spans[n], None]))
+                    inner = guess + np.arange(2, dtype=np.uint64)
+                else:
+                    stride = np.maximum((high - low) // np.uint64(n_points + 1), _ONE)
+                    inner = low + stride * np.arange(1, n_points + 1, dtype=np.uint64)
+                points.append(np.hstack([low, inner.clip(low, high), high]))
+            probes = [
+                Probe(brackets[n].root, brackets[n].column, floats_of(each[:, 1:-1]).ravel())
+                for n, each in zip(waiting, points, strict=True)
+            ]
+            for n, tried, values in zip(waiting, points, self.run(probes), strict=True):
+                at, own = spans[n], brackets[n]
+                answers = passes(values.reshape(len(at), -1), own.thresholds[at, None])
+                # The high end counts as changed, so that a span shrinks whatever the steps say.
+                changed = (answers != own.starts[at, None]) | (tried[:, 1:-1] == tried[:, -1:])
+                changed &= tried[:, 1:-1] > tried[:, :1]
+                first = np.c_[changed, np.ones(len(at), np.bool_)].argmax(axis=1)
+                rows = np.arange(len(at))
+                lows[n][at], highs[n][at] = tried[rows, first], tried[rows, first + 1]
+            is_first = False
+
+    def crossings(self, wanted: Sequence[tuple[int, int, Floats]]) -> list[Floats]:
+        """For each root, column and thresholds: the raw values after which an answer changes."""
+        ends = {root: self.axes[root].ends() for root, _, _ in wanted}
+        found = self.run([Probe(root, column, ends[root]) for root, column, _ in wanted])
+        brackets = []
+        for (root, column, thresholds), values in zip(wanted, found, strict=True):
+            axis, count = self.axes[root], len(self.axes[root].lows)
+            starts = passes(values[:count, None], thresholds)
+            piece, at = np.nonzero(starts != passes(values[count : 2 * count, None], thresholds))
+            span = axis.lows[piece], axis.highs[piece]
+            brackets.append(Brackets(root, column, thresholds[at], *span, starts[piece, at]))
+        return self.last_before_change(brackets)
+
+
+def passes(values: NDArray[Any], thresholds: Floats) -> Bools:
+    numbers = values.astype(np.float64, copy=False)
+    return np.where(np.isnan(thresholds), np.isnan(numbers), numbers <= thresholds)
+
+
+def ranks_of(values: Floats) -> Ranks:
+    """Each float's place among all floats, with one place for both zeros."""
+    size = np.abs(values).view(np.uint64)
+    return np.where(values < 0, _ZERO - size, _ZERO + size)
+
+
+def floats_of(ranks: Ranks) -> Floats:
+    size = np.where(ranks < _ZERO, _ZERO - ranks, ranks - _ZERO).view(np.float64)
+    return np.where(ranks < _ZERO, -size, size)
