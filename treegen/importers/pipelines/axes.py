@@ -37,7 +37,7 @@ class Axis:
 
     def ends(self) -> Floats:
         """Each piece's first value, then each one's last, and then NaN if it is taken."""
-        highs = self.highs if self.is_number else []
+        highs = self.highs if self.is_number else np.empty(0)
         return np.concatenate([self.lows, highs, [np.nan] * self.takes_missing])
 
     def usual(self) -> float:
@@ -53,7 +53,7 @@ class Axis:
 
     def holds(self, values: Floats) -> Bools:
         piece = np.searchsorted(self.highs, values).clip(max=len(self.highs) - 1)
-        return (self.lows[piece] <= values) & (values <= self.highs[piece])
+        return np.asarray((self.lows[piece] <= values) & (values <= self.highs[piece]))
 
     def keep(self, pieces: Bools) -> None:
         self.lows, self.highs = self.lows[pieces], self.highs[pieces]

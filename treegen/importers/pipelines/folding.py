@@ -155,7 +155,7 @@ def _as_codes(feature: Feature, intake: Intake, cells: NDArray[Any]) -> Floats:
     for label, code in zip(feature.categories or (), feature.codes.tolist(), strict=True):
         code_of[str(label)] = code_of[(intake.values or {}).get(label, label)] = code
 
-    def code(cell: Any) -> float:
+    def coded(cell: Any) -> float:
         if cell != cell or (isinstance(intake.missing, str) and cell == intake.missing):
             return math.nan
         if feature.categories is None:
@@ -163,7 +163,7 @@ def _as_codes(feature: Feature, intake: Intake, cells: NDArray[Any]) -> Floats:
         spelt = int(cell) if isinstance(cell, float) and cell.is_integer() else cell
         return code_of.get(cell, code_of.get(str(spelt), UNSEEN_CODE))
 
-    return np.array(list(map(code, cells.tolist())))
+    return np.array(list(map(coded, cells.tolist())))
 
 
 def _find_crossings(prober: Prober, folded: Mapping[View, Folded]) -> None:

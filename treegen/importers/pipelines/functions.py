@@ -48,7 +48,9 @@ def trial_numbers() -> Floats:
 def constants_of(step: Any) -> tuple[Floats, list[str]]:
     """The numbers, with their negatives, and the texts in its function and in what that calls."""
     found = list(islice(_reachable([step.func, step.kw_args]), _MAX_OBJECTS))
-    reals = (each for each in found if isinstance(each, int | float | np.integer | np.floating))
+    reals: Iterator[Any] = (
+        each for each in found if isinstance(each, int | float | np.integer | np.floating)
+    )
     numbers = np.array([0, *(each for each in reals if abs(each) < 1e300)], np.float64)
     return np.union1d(numbers, -numbers), sorted({each for each in found if isinstance(each, str)})
 
