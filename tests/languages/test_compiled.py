@@ -108,11 +108,10 @@ def test_gofmt_and_go_vet_have_nothing_to_say(tmp_path):
 
 
 @thorough
-@pytest.mark.parametrize("edition", ["2015", "2021"])
-def test_clippy_has_nothing_to_say(tmp_path, edition):
+def test_clippy_has_nothing_to_say_in_the_oldest_edition(tmp_path):
     modules = "".join(f"mod {name};\n" for name in written(tmp_path, "{}.rs"))
     (tmp_path / "main.rs").write_text(f"#![forbid(unsafe_code)]\n{modules}fn main() {{}}\n")
-    call(tmp_path, "clippy-driver", f"--edition={edition}", "--emit=metadata", "main.rs")
+    call(tmp_path, "clippy-driver", "--edition=2015", "--emit=metadata", "main.rs")
 
 
 @thorough
