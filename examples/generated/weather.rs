@@ -79,7 +79,7 @@ fn tree(x: &Columns) -> usize {
 }
 
 /// A row by name. `None` is missing, and is each member's default.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default)]
 pub struct Input<'a> {
     pub outlook: Option<&'a str>,
     pub temperature: Option<&'a str>, // no test reads it
