@@ -87,4 +87,4 @@ class Rounding:
             return 0
         # Half a unit for each tree, and a last place of the largest total for each operation.
         operations = 2 * (self._n_trees + len(weights) + 8)
-        return math.ceil(self._n_trees / 2 + operations * EPSILON * 2**_BITS) + 1
+        return math.ceil(self._n_trees / 2 + operations * math.ldexp(EPSILON, _BITS)) + 1
