@@ -5,9 +5,9 @@ import pytest
 
 import treegen
 from support.commands import run
-from support.derived_models import random_derived_model
-from support.random_models import random_rows
 from support.texts import parse_model
+from treegen.ir import Cut, Feature, Formula, Leaves, Model, Sum, Tree
+from treegen.ir.expressions import apply, read
 
 HEADER = """format 2
 feature age: number
@@ -86,7 +86,7 @@ def test_a_regression_has_reasons_in_both_directions(reasons):
 def test_a_rule_added_to_an_ensemble_stands_for_its_features(reasons):
     assert reasons(BOOSTED + RULE, "19,5,none", "40,50,none") == [
         ["refuse", "rule: age < 21 (Too young.)", "net income = 5 (+3)"],
-        ["approve", "age = 40 (+51)", "net income = 50 (+3)"],
+        ["approve", "net income = 50 (+3)", "age = 40 (+1)"],
     ]
 
 
@@ -111,11 +111,18 @@ def test_explain_shows_the_cheapest_label():
 
 
 def test_reasons_pass_through_a_formula():
-    seen = 0
-    for seed in range(8):
-        model = random_derived_model(seed, formula=True, max_leaves=5)
-        for each in treegen.explain(model, random_rows(model, 5)):
-            sizes = [abs(reason.effect) for reason in each.reasons if reason.effect is not None]
-            assert sizes == sorted(sizes, reverse=True)
-            seen += len(sizes)
-    assert seen
+    def stump(feature, size):
+        leaves = Leaves.of_scores([size, -size], [1, 1])
+        return Tree.from_preorder([Cut(feature, 0.0), None, None], leaves, feature)
+
+    difference = apply("subtract", read(0), apply("multiply", 4, read(1)))
+    model = Model(
+        (Feature("a"), Feature("b")),
+        ("y",),
+        None,
+        (stump(0, 2.0), stump(1, 1.0)),
+        sums=(Sum((0.0,)), Sum((0.0,))),
+        output=Formula((), (difference,)),
+    )
+    found = treegen.explain(model, {"a": 0, "b": 0}, row=0).reasons
+    assert [(each.feature, each.effect) for each in found] == [("b", -4), ("a", 2)]

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 from itertools import islice
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,6 +14,9 @@ from treegen.ir.conditions import combine, opposite, tests_in
 from treegen.ir.floats import Bools, Floats, Ints, Rows
 from treegen.ir.lets import inputs_behind
 from treegen.lower.notation import Cell, cell_text, cells_of, condition_text, name_text
+
+if TYPE_CHECKING:
+    from treegen.runtime.contributions import Contributions
 
 _NUMBERS_AT_ONCE = 1 << 21
 _ROUNDING = 1e-12  # an effect below this share of the row's largest is no reason
@@ -66,9 +70,17 @@ class Reasons:
         is_rule = self._rule_leaves and self._rule_leaves[0][leaf]
         return (self._rule_at(0, leaf)[0],) if is_rule else ()
 
+    @cached_property
+    def _contributions(self) -> "Contributions":
+        """A tree of nothing but rules is told as rules, and gives no feature its credit."""
+        from treegen.runtime.contributions import Contributions
+
+        written = {number for number, is_rule in self._rule_leaves.items() if is_rule.all()}
+        return Contributions(self._model, without=written)
+
     def _of_block(self, rows: Rows, count: int) -> Iterator[tuple[Reason, ...]]:
         model = self._model
-        shares = model.contributions(rows)
+        shares = self._contributions.of(rows)
         raw, base = model.predict_raw(rows), shares[:, -1]
         effects = _effects(model, raw, base, shares[:, :-1])
         # A rule of an ensemble stands for its features, and others then move up.

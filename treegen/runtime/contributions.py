@@ -7,6 +7,7 @@ had no training rows behind it, and a split with no weight on either side counts
 from __future__ import annotations
 
 import math
+from collections.abc import Collection
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
@@ -29,7 +30,8 @@ _STEPS_AT_ONCE = 1 << 28  # rows x nodes x scores in one call, which bounds the 
 
 
 class Contributions:
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, without: Collection[int] = ()) -> None:
+        """`without` holds the numbers of trees to leave out."""
         self._model = model
         self._inputs_of = inputs_behind(model)
         self._players: dict[tuple[int, ...], int] = {}
@@ -39,7 +41,7 @@ class Contributions:
             self._player_of_column[column] = self._player_for([column])
         base = np.array(model.base)
         self._trees = []
-        for tree in model.trees:
+        for tree in (each for number, each in enumerate(model.trees) if number not in without):
             nodes, weights = self._nodes_of(tree), _leaf_weights(tree)
             link_nodes(nodes, weights, np.zeros(len(self._players), np.int32))
             base[tree.score_columns] += weights[tree.is_leaf] @ tree.leaves.scores
