@@ -49,7 +49,7 @@ def filled_out(flat: FlatTrees, most_lanes: int = 8) -> FullTrees | None:
         ):
             return None
         slots, positions = np.divmod(np.maximum(words - flat.first_test, 0), 1 << flat.slot_shift)
-        levels.append(flat.first_edges[slots] + positions)
+        levels.append(flat.first_edges[slots].astype(np.int64) + positions)
         children = np.stack([level >> 32, (level >> 32) - is_test], axis=-1)
         level = flat.nodes[children.reshape(n_trees, -1)]
     depth = len(levels) - 1
