@@ -14,7 +14,7 @@ def contents() -> dict[Path, bytes]:
     paths = [
         EXAMPLES / "generated" / f"{'Weather' if suffix == '.java' else 'weather'}{suffix}"
         for suffix, target in TARGETS.items()
-        if target.run
+        if target.run and suffix != ".so"
     ]
     return {path: each.content for path, each in render_all(model, paths, {}).items()}
 

@@ -12,17 +12,19 @@ int main() {
     const std::vector<double> shares = weather::predict_proba({"Foggy", "", "High", "False"});
     std::cout << "Foggy: P(" << weather::classes[1] << ") = " << shares[1] << "\n";
 
-    // Many rows at once, as numbers: a category is its position in the header's list.
-    const float rows[2 * weather::n_features] = {
-        0, 1, 0, 0,  // Overcast, Hot, High, False
-        1, 2, 0, 1,  // Rainy, Mild, High, True
-    };
-    double out[2 * weather::n_outputs];
-    weather::predict_batch(rows, 2, out);
-    std::cout << "Batch: P(Yes) = " << out[1] << " and " << out[3] << "\n";
+    // Many rows at once, set by name. A model without these columns would not compile.
+    weather::Input days[2];
+    days[0].outlook = "Overcast";
+    days[1].outlook = "Rainy";
+    days[1].windy = true;
+    double rows[2][weather::n_features], out[2][weather::n_outputs];
+    for (int i = 0; i < 2; ++i) {
+        if (weather::encode(days[i], rows[i]) > 0) std::cerr << "an unseen category\n";
+    }
+    weather::predict_batch(rows[0], 2, out[0]);
+    std::cout << "Batch: P(Yes) = " << out[0][1] << " and " << out[1][1] << "\n";
 
-    // The tree itself is a constant table.
-    const weather::TreeNode& root = weather::tree;
-    std::cout << "The root tests " << weather::features[root.feature_idx].name << " and has "
-              << root.children.size() << " branches\n";
+    // The tree itself is yours to walk.
+    std::cout << "The root tests " << weather::features[weather::tree->feature_idx].name
+              << " and has " << weather::tree->children.size() << " children\n";
 }

@@ -28,7 +28,7 @@ def check(models, folder, style, compiler, flags, rows_of=lambda model: random_r
 
 
 def wide_split():
-    """Too many categories for a table of routes."""
+    """Too many cases for one expression."""
     features = (Feature("city", tuple(f"city {n}" for n in range(300))),)
     return regression(chain(Member(0, (n,), missing=n == 7) for n in range(280)), features)
 
@@ -44,7 +44,7 @@ def many_features():
 
 
 def large_tree():
-    """Several arrays of nodes, and several functions."""
+    """Lists of nodes, or several functions."""
     nodes, waiting = [], [(-1100, 1100)]
     while waiting:
         low, high = waiting.pop()

@@ -15,5 +15,5 @@ def test_the_embedding_example_runs():
         "Sunny and humid: No",
         "Foggy: P(Yes) = 0.642857",  # 9 of the 14 days
         "Batch: P(Yes) = 1 and 0",
-        "The root tests outlook and has 4 branches",
+        "The root tests outlook and has 3 children",
     ]

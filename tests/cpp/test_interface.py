@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -33,6 +34,7 @@ CALLS = r"""
 #include "weather.hpp"
 #include "cut.hpp"
 #include "mixed.hpp"
+#include "shop.hpp"
 #include "time.hpp"
 
 int main() {
@@ -58,18 +60,44 @@ int main() {
     assert(refusal([] { mixed::predict({true, 1}); }) == "kind: expected text, not a bool");
     cut::predict_batch(static_cast<const float*>(nullptr), 0, nullptr);
 
+    weather::Input day;
+    day.outlook = std::string("Rainy");
+    day.windy = true;
+    assert(weather::predict(day) == "No");
+    assert(weather::predict_proba(weather::Input{})[0] == 5.0 / 14);
+    day.humidity = "Damp";
+    day.temperature = "no test reads it";
+    double row[4];
+    assert(weather::encode(day, row) == 1 && row[0] == 1 && row[2] == -0.5 && row[3] == 1);
+    static_assert(!std::is_assignable_v<decltype((day.outlook)), int>);
+
+    shop::Input order;
+    assert(shop::encode(order, row) == 0 && std::isnan(row[0]) && shop::predict(order) == 0.2);
+    order.doors = 3;
+    order.größe = 30;
+    order.色泽 = "青绿";
+    assert(shop::encode(order, row) == 1 && row[0] == 3 && row[1] == 30 && row[2] == 1);
+    assert(shop::predict(order) == 0.1);
+    order.doors = 4;
+    assert(shop::encode(order, row) == 0 && shop::predict(order) == 0);
+
 #ifdef NODES
-    static_assert(cut::tree.feature_idx == 0 && cut::tree.threshold == 1.75);
-    static_assert(cut::tree.left().label == 1 && cut::tree.right().label == 0);
-    static_assert(cut::tree.children.size() == 2 && cut::tree.left().feature_idx == -1);
-    static_assert(weather::tree.children.size() == 4 && weather::tree.children[0].label == "Yes");
+    assert(cut::tree->feature_idx == 0 && cut::tree->threshold == 1.75);
+    assert(cut::tree->left->label == 1 && cut::tree->right->label == 0);
+    assert(cut::tree->children.empty() && cut::tree->left->feature_idx == -1);
+    assert(weather::tree->children.size() == 3);
     assert(weather::predict(weather::tree, {"Sunny", "Cool", "High", "False"}) == "No");
-    assert(weather::predict(weather::tree.children[1], {"Sunny", "", "", "True"}) == "No");
+    assert(weather::predict(*weather::tree->children["Rainy"], {"Sunny", "", "", "True"}) == "No");
     assert(predict(cut::tree, {1.5, 1.0}) == 1);
     assert(refusal([] { predict(cut::tree, {0}); }) == "expected 2 features, got 1");
 #endif
 }
 """
+
+
+def shop():
+    features = (Feature("doors", (4, 2)), Feature("größe"), Feature("色泽", ("乌黑", "青绿")))
+    return regression([Member(0, (0,)), None, Member(2, (1,)), None, None], features)
 
 
 def write(path, text):
@@ -78,7 +106,7 @@ def write(path, text):
 
 
 @pytest.mark.parametrize(
-    ("style", "compiler"), [("nodes", "g++"), ("nodes", "clang++"), ("branches", "clang++")]
+    ("style", "compiler"), [("nodes", "clang++"), ("branches", "clang++"), ("fast", "g++")]
 )
 def test_braced_calls_and_refusals(tmp_path, build, sanitizers, style, compiler):
     mixed = [Member(0, (0,)), None, Cut(1, 1.0), None, None]
@@ -86,6 +114,7 @@ def test_braced_calls_and_refusals(tmp_path, build, sanitizers, style, compiler)
         "weather": HAZARDS["weather"](),
         "cut": stump(Cut(0, 1.75), (1, 0), (Feature("a"), Feature("b"))),
         "mixed": regression(mixed, (Feature("kind", ("a", "b")), Feature("x"))),
+        "shop": shop(),
         "time": HAZARDS["boolean_labels"](),
     }
     for name, model in models.items():
@@ -125,7 +154,7 @@ int main(int count, char** texts) {
     for (int i = 1; i < count; ++i) {
         double number = 0;
         long long bits = 0;
-        const bool is_number = m::detail::shell::read_number(texts[i], number);
+        const bool is_number = m::detail::read_number(texts[i], number);
         std::memcpy(&bits, &number, sizeof bits);
         is_number ? std::printf("%lld\n", bits) : std::printf("refused\n");
     }
@@ -174,10 +203,12 @@ def test_a_stem_that_is_no_namespace_is_sanitised_with_a_note(tmp_path, stem, na
     assert f"\nnamespace {namespace} {{\n" in path.read_text(encoding="utf-8")
 
 
-def test_the_default_style_is_nodes_for_one_tree_and_fast_for_several(tmp_path):
-    for name, style in [("weather", "nodes"), ("soft_votes", "fast")]:
-        treegen.export(HAZARDS[name](), tmp_path / "default.hpp", name="m")
-        treegen.export(HAZARDS[name](), tmp_path / "named.hpp", name="m", style=style)
+def test_the_default_style_goes_by_size(tmp_path):
+    small = HAZARDS["soft_votes"]()
+    large = replace(small, trees=small.trees * 100)
+    for model, style in [(HAZARDS["weather"](), "nodes"), (small, "branches"), (large, "fast")]:
+        treegen.export(model, tmp_path / "default.hpp", name="m")
+        treegen.export(model, tmp_path / "named.hpp", name="m", style=style)
         assert (tmp_path / "default.hpp").read_bytes() == (tmp_path / "named.hpp").read_bytes()
 
 
@@ -189,3 +220,31 @@ def test_an_unknown_style_is_refused(tmp_path):
 def test_branches_speak_in_the_models_own_names(tmp_path):
     treegen.export(HAZARDS["weather"](), tmp_path / "m.hpp", style="branches")
     assert "} else if (x.outlook == outlook::Rainy) {" in (tmp_path / "m.hpp").read_text()
+
+
+@pytest.mark.parametrize("suffix", [".hpp", ".cpp"])
+def test_an_older_standard_gets_one_error(tmp_path, suffix):
+    path = tmp_path / f"m{suffix}"
+    treegen.export(stump(Cut(0, 1.0)), path)
+    command = [needs.tool("g++"), "-std=c++14", "-fsyntax-only", path]
+    errors = subprocess.run(command, capture_output=True, text=True).stderr
+    assert errors.count("error:") == 1
+    assert "needs C++17" in errors
+
+
+@pytest.mark.parametrize("flags", [["-fexec-charset=GBK"], ["-finput-charset=ISO-8859-1"]])
+def test_another_character_set_stops_the_build(tmp_path, flags):
+    features = (Feature("色泽", ("乌黑", "青绿")),)
+    treegen.export(stump(Member(0, (1,)), (1, 0), features), tmp_path / "m.hpp", style="branches")
+    command = [needs.tool("g++"), "-std=c++17", "-fsyntax-only", *flags, tmp_path / "m.hpp"]
+    errors = subprocess.run(command, capture_output=True, text=True, errors="replace").stderr
+    assert "static assertion failed" in errors
+
+
+@pytest.mark.parametrize("style", ["nodes", "branches", "fast"])
+def test_names_are_readable_and_none_ends_a_line(tmp_path, style):
+    """In a two-byte code page, a character's last byte may take the line's end with it."""
+    treegen.export(replace(shop(), trees=shop().trees * 200), tmp_path / "m.hpp", style=style)
+    text = (tmp_path / "m.hpp").read_text(encoding="utf-8")
+    assert '"青绿"' in text
+    assert all(line[-1:].isascii() for line in text.splitlines())

@@ -114,3 +114,11 @@ def test_untested_columns_may_be_absent_and_a_terminal_gets_no_escapes(tmp_path,
     os.close(terminal)
     with os.fdopen(screen, "rb", buffering=0) as shown:
         assert shown.readline() + shown.readline() == b"prediction\r\n\\x1b[2J\\u202e\r\n"
+
+
+def test_unseen_integer_categories_are_counted(tmp_path, build):
+    tree = Tree.from_preorder(chain([Member(0, (0,))]), votes(range(2), 2))
+    model = Model((Feature("doors", (4, -2)),), ("y",), ("a", "b"), (tree,))
+    treegen.export(model, tmp_path / "m.cpp", style="branches")
+    done = score(build(tmp_path / "m.cpp"), "doors\n4\n-2\n3\n4.5\nNA\n")
+    assert done.stderr == b"warning: cells with an unseen category: 2\n"

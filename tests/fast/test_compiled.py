@@ -72,10 +72,10 @@ def test_bad_arguments_are_named(compiled):
         with pytest.raises(TreegenError, match="n_jobs must be"):
             compiled.predict(np.zeros((2, 3)), n_jobs=n_jobs)
     with pytest.raises(TreegenError, match="expected a treegen model"):
-        treegen.compile("model.tree")
+        treegen.compile(7)
 
 
-def test_a_missing_or_failing_compiler_is_named(monkeypatch):
+def test_a_missing_or_failing_compiler_is_named(cache, monkeypatch):
     monkeypatch.setenv("CXX", "no-such-compiler")
     with pytest.raises(TreegenError, match="no-such-compiler"):
         treegen.compile(HAZARDS["weather"]())
@@ -101,6 +101,15 @@ def test_the_cache_has_one_library_for_each_source_and_compiler(cache, monkeypat
     monkeypatch.setenv("CXX", needs.tool("clang++"))
     library.cached_library(tiny_source(1))
     assert len(list(cache.iterdir())) == 3
+
+
+def test_a_warm_cache_needs_no_compiler_but_the_same_cpu(cache, monkeypatch):
+    library.cached_library(tiny_source(6))
+    monkeypatch.setenv("CXX", "no-such-compiler")
+    assert library.cached_library(tiny_source(6))._functions.f() == 6
+    monkeypatch.setattr(library, "_this_cpu", lambda: b"an older one")
+    with pytest.raises(TreegenError, match="no-such-compiler"):
+        library.cached_library(tiny_source(6))
 
 
 def test_processes_can_build_the_same_library_at_once(cache):

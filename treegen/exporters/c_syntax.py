@@ -52,4 +52,5 @@ def comment_text(text: str) -> str:
     """One line that cannot end its comment, `//` or `/* */`, or join the next line to it."""
     visible = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
     apart = re.sub(r"(?<=\*)(?=/)|(?<=/)(?=\*)|(?<=\?\?)(?=[=/'()!<>-])", " ", visible).rstrip()
-    return apart + "." if apart.endswith("\\") else apart
+    # Read in a two-byte code page, the last byte of a character could swallow the line's end.
+    return apart + "." if apart.endswith("\\") or not apart[-1:].isascii() else apart

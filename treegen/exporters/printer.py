@@ -343,10 +343,10 @@ def _wrapped(text: str, depth: int, indent: str) -> str:
     return filled(text.split(_BREAK), indent * depth, indent * (depth + 2))
 
 
-def filled(words: Sequence[str], first_margin: str, margin: str) -> str:
+def filled(words: Sequence[str], first_margin: str, margin: str, width: int = LINE_WIDTH) -> str:
     lines = [first_margin + words[0]]
     for word in words[1:]:
-        if len(lines[-1]) + 1 + len(word) > LINE_WIDTH:
+        if len(lines[-1]) + 1 + len(word) > width:
             lines.append(margin + word)
         else:
             lines[-1] += " " + word

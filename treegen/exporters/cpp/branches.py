@@ -7,6 +7,7 @@ from typing import NamedTuple
 from treegen.exporters.c_syntax import comment_text, number_literal
 from treegen.exporters.cpp.core import Core
 from treegen.exporters.cpp.expressions import CPP, helpers_in
+from treegen.exporters.cpp.formulas import has_lets
 from treegen.exporters.cpp.syntax import (
     braced,
     braced_numbers,
@@ -21,7 +22,7 @@ from treegen.lower.notation import label_text, name_text
 from treegen.lower.statements import subroutine_name, subroutines_of
 
 # A feature's categories have a namespace of its name, beside these and the trees' functions.
-_IN_SCOPE = ("std", "x", "Row", "Leaf", "read", "is_one_of", "is_none_of")
+_IN_SCOPE = ("std", "x", "Row", "Leaf", "is_one_of", "is_none_of")
 _READS_ROW = re.compile(r"^[^/\n]*\bx\b", re.MULTILINE)  # outside a comment
 
 
@@ -68,18 +69,24 @@ def core(model: Model) -> Core:
 
     printer = Printer(CPP, model, [f"x.{name}" for name in names], category)
     functions = [each for n in range(len(model.trees)) for each in _functions(printer, n)]
-    code = render_template(
+    fields = [_field(model, column, names[column]) for column in model.used_columns]
+    trees = render_template(
         "cpp/branches.hpp.j2",
-        fields=[_field(model, column, names[column]) for column in model.used_columns],
+        fields=fields,
         constants=constants,
         helpers=helpers_in(*(function.body for function in functions)),
         functions=functions,
+    )
+    sums = render_template(
+        "cpp/branches_sums.hpp.j2",
+        fields=fields,
+        stride="row_width" if has_lets(model) else "n_features",
         roots={
             subroutine_name(model, n, 0): tree.first_score for n, tree in enumerate(model.trees)
         },
         base=braced([number_literal(value) for value in model.base]),
     )
-    return Core(code)
+    return Core(trees, sums)
 
 
 def _field(model: Model, column: int, identifier: str) -> _Field:

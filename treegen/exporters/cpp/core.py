@@ -4,21 +4,24 @@ from typing import NamedTuple
 
 
 class Core(NamedTuple):
-    """The part of a header that walks the trees.
+    """The parts of a header that hold the trees and walk them.
 
-    `code` stands in `namespace NAME::detail`, after `n_features`, `n_trees` and `n_scores`. For `T`
-    float and double, and `n` numeric rows of `n_features` values each, it defines
+    `model` opens `namespace NAME`, after `Label`, `n_features` and the other counts. `machinery`
+    stands in `NAME::detail`, after the reader of samples. For `T` float and double it defines
 
         template <class T> void leaves_of(const T* rows, std::size_t n, std::int32_t* leaves);
         template <class T> void scores_of(const T* rows, std::size_t n, double* raw);
 
-    which fill `n x n_trees` leaf numbers and `n x n_scores` raw scores, base and mean included.
-    <array>, <cmath>, <cstddef> and <cstdint> are included, and the name `shell` is taken.
+    which fill `n x n_trees` leaf numbers and `n x n_scores` sums, base included but not yet
+    averaged. A row has `n_features` values, or `row_width` in a model that has lets.
     """
 
-    code: str
-    preamble: str = ""  # includes and macros, before the namespace
+    model: str
+    machinery: str
+    includes: tuple[str, ...] = ()  # standard headers beyond the interface's
+    preamble: str = ""  # before the namespace
     epilogue: str = ""  # `#undef`s, after the namespace
     comments: tuple[str, ...] = ()  # lines for the opening comment
-    public_data: str = ""  # in `namespace NAME`, before `code`
-    public_functions: str = ""  # in `namespace NAME`, after the shared interface
+    has_declarations: bool = False  # `model` declares `Cells`, `Row` and `numeric_row`
+    has_predict: bool = False  # `model` defines `predict(sample)`
+    computes: bool = True  # false if no arithmetic is left for a compiler's flags to change

@@ -1,73 +1,54 @@
-"""The style `nodes`: each tree as a constant table of the textbook's `struct TreeNode`."""
-
-from typing import NamedTuple
+"""The style `nodes`: the textbook's `struct TreeNode`, a tree of them, and a walk down it."""
 
 from treegen.exporters.c_syntax import number_literal
 from treegen.exporters.cpp.core import Core
-from treegen.exporters.cpp.expressions import helpers_in
-from treegen.exporters.cpp.node_entries import Entry, NodeWriter
-from treegen.exporters.cpp.routes import BY_THRESHOLD, Routes
-from treegen.exporters.cpp.syntax import braced, constant_label_type, listed_numbers, number_type
+from treegen.exporters.cpp.formulas import has_lets
+from treegen.exporters.cpp.node_text import Expressions, LeafText, fits_expressions, listed_nodes
+from treegen.exporters.cpp.syntax import braced, row_type
 from treegen.exporters.rendering import render_template
-from treegen.ir import Model, Tree
-from treegen.lower.leaf_text import has_class_leaves, leaf_values
+from treegen.ir import Link, Member, Model
+from treegen.ir.conditions import tests_in
 
-
-class _Table(NamedTuple):
-    arrays: dict[str, list[Entry]]
-    scores: list[str]  # by leaf; none where the labels are the scores
-    width: int
-    first_score: int
+# Each split lists every category of its feature, for the textbook's walk, up to this many in all.
+_MOST_CHILDREN = 1_000_000
 
 
 def core(model: Model) -> Core:
-    routes = Routes(model)
-    writer = NodeWriter(model, routes)
-    is_lone_tree = len(model.trees) == 1
-    labels_are_scores = not has_class_leaves(model) and all(
-        tree.leaves.width == 1 and _same_numbers(model, tree) for tree in model.trees
-    )
-    tables = [
-        _Table(
-            writer.arrays(number, tree),
-            [] if labels_are_scores else list(map(listed_numbers, tree.leaves.scores.tolist())),
-            tree.leaves.width,
-            tree.first_score,
-        )
-        for number, tree in enumerate(model.trees)
-    ]
-    has_model_labels = is_lone_tree or has_class_leaves(model)
+    leaves = LeafText(model)
+    conditions = [each for tree in model.trees for each in tree.side_table.values()]
+    tests = [test for each in conditions for test in tests_in(each)]
+    n_sets = sum(isinstance(test, Member) for test in tests)
+    n_categories = sum(len(feature.categories or ()) for feature in model.features)
+    has_numbers = n_sets < len(tests) or any((tree.feature >= 0).any() for tree in model.trees)
+    is_lone = len(model.trees) == 1
+    adds = not is_lone or any(model.base) or model.trees[0].leaves.width < model.n_scores
+    has_predict = is_lone and (model.classes is not None or leaves.kind == "values")
+    written = Expressions(model, leaves) if fits_expressions(model) else None
     values = {
-        "tables": tables,
-        "has_lets": model.used_columns != model.used_features,
-        "is_lone_tree": is_lone_tree,
-        "labels_are_scores": labels_are_scores,
-        "has_full_width": all(tree.leaves.width == model.n_scores for tree in model.trees),
-        "number_type": number_type(model),
-        "node_label_type": constant_label_type(model) if has_model_labels else "double",
-        "tree_label_type": "Label" if has_model_labels else "double",
-        "has_model_labels": has_model_labels,
-        "route_tables": routes.tables,
-        "route_size": max([BY_THRESHOLD, *(len(each.children) for each in routes.tables.values())]),
-        "rules": routes.rules,
-        "helpers": helpers_in(
-            *(test.expression for rule in routes.rules.values() for test in rule)
-        ),
-        "base": braced([number_literal(value) for value in model.base]),
-        "divisor": model.divisors[0],
+        "is_lone": is_lone,
+        "is_narrow": model.precision == "float32",
+        "has_numbers": has_numbers,
+        "has_categories": n_sets > 0,
+        "has_lets": has_lets(model),
+        "has_predict": has_predict,
+        "lists_all": n_sets * n_categories <= _MOST_CHILDREN,
+        "leaves": leaves.kind,
+        "node_label": leaves.label_type,
+        "listed_label": leaves.listed_label_type,
+        "widest": max(tree.leaves.width for tree in model.trees),
+        "row_type": row_type(model),
+        "expressions": written and written.functions,
+        "builders": written.builders if written else set(),
+        "grown": braced([f"grow_{number}()" for number in range(len(model.trees))]),
+        "tables": None if written else listed_nodes(model, leaves),
+        "base": adds and braced(list(map(number_literal, model.base))),
+        "spans": braced([f"{{{tree.first_score}, {tree.leaves.width}}}" for tree in model.trees]),
     }
     return Core(
-        render_template("cpp/nodes_walk.hpp.j2", **values),
-        public_data=render_template("cpp/nodes_table.hpp.j2", **values),
-        public_functions=render_template("cpp/nodes_predict.hpp.j2", **values),
-        comments=(
-            "predict(tree, sample) walks from `tree`, the root of the table of TreeNode below."
-            if is_lone_tree
-            else "predict(*trees[i], sample) walks one tree of the tables of TreeNode below.",
-        ),
+        render_template("cpp/nodes.hpp.j2", **values),
+        render_template("cpp/nodes_builders.hpp.j2", **values),
+        includes=("map", "memory"),
+        has_declarations=True,
+        has_predict=has_predict,
+        computes=adds or has_numbers or has_lets(model) or model.output != Link(),
     )
-
-
-def _same_numbers(model: Model, tree: Tree) -> bool:
-    values = leaf_values(model, tree)
-    return values.shape == tree.leaves.scores.shape and bool((values == tree.leaves.scores).all())

@@ -21,7 +21,7 @@ from treegen.toolchain import DidNotRun, find_compiler, run_program
 
 _COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
 _NAMESPACE = re.compile(r"^\s*namespace\s+([\w:]+)\s*\{", re.MULTILINE)
-_ROOT = re.compile(r"TreeNode\s*&\s*tree\s*=")
+_ROOT = re.compile(r"TreeNode\s*[&>]\s*tree\s*=")
 
 
 class Case(NamedTuple):

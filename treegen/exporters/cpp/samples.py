@@ -1,41 +1,96 @@
-"""What the C++ reader of samples cannot work out for itself, having no Unicode tables."""
+"""The tables by which C++ finds a category. It has no Unicode data, so all spellings are listed."""
 
 import math
+import re
 import unicodedata
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
 from treegen.exporters.c_syntax import number_literal, string_literal
-from treegen.exporters.cpp.syntax import braced
+from treegen.exporters.cpp.syntax import braced, category_text, text_literal
 from treegen.ir import Model
-from treegen.runtime.cells import number_in
+from treegen.ir.features import UNSEEN_CODE
+from treegen.runtime.cells import TRUTH, number_in, tidy
 
 _FORMS: tuple[Literal["NFC", "NFD"], ...] = ("NFC", "NFD")
-_ASCII_SPACE = " \t\n\v\f\r"
+_MOMENT = re.compile(r"(\d{4}-\d\d-\d\d)(?:[ T](\d\d:\d\d)(:\d\d)?(?:\.0+)?)?", re.ASCII)
 
 
 def sample_values(model: Model) -> dict[str, Any]:
-    texts = [
-        (column, code, text)
-        for column, feature in enumerate(model.features)
-        for code, text in enumerate(feature.categories or ())
-        if isinstance(text, str)
-    ]
-    tested = set(model.used_features)
+    known: dict[tuple[int, str], float] = {}
+    tidied: dict[tuple[int, str], float] = {}
+    plain: dict[tuple[int, str], float] = {}
+    numerals: dict[tuple[int, float], float] = {}
+    for column, feature in enumerate(model.features):
+        texts = list(map(category_text, feature.categories or ()))
+        known |= {
+            (column, text): code for text, code in zip(texts, feature.codes.tolist(), strict=True)
+        }
+        if texts and feature.kind == "text":
+            tidied |= {(column, text): code for text, code in _tidied(texts).items()}
+            plain |= {(column, text): code for text, code in _plain(texts).items()}
+            numerals |= {(column, number): code for number, code in _numerals(texts).items()}
     return {
-        "is_tested": braced([str(n in tested).lower() for n in range(len(model.features))]),
-        "numerals": [
-            f"{{{column}, {code}, {number_literal(number)}}}"
-            for column, code, text in texts
-            if (number := number_in(text)) is not None and math.isfinite(number)
-        ],
-        "other_spellings": [
-            f"{{{column}, {code}, {string_literal(other)}}}"
-            for column, code, text in texts
-            for other in dict.fromkeys(unicodedata.normalize(form, text.strip()) for form in _FORMS)
-            if other != text.strip(_ASCII_SPACE)
-        ],
+        "is_tested": tested_features(model),
+        "known": _table(known),
+        "tidied": _table({key: code for key, code in tidied.items() if known.get(key) != code}),
+        "plain": _table(plain),
+        "numerals": _table(numerals),
+        "has_truths": any(text in TRUTH for _, text in plain),
+        "has_moments": any(text not in TRUTH for _, text in plain),
     }
+
+
+def tested_features(model: Model) -> str:
+    tested = set(model.used_features)
+    return braced([str(column in tested).lower() for column in range(len(model.features))])
+
+
+def _tidied(texts: list[str]) -> dict[str, float]:
+    """Each category without its padding. A spelling that two of them share is unseen."""
+    codes = defaultdict(set)
+    for code, text in enumerate(texts):
+        for form in _FORMS:
+            codes[unicodedata.normalize(form, text.strip())].add(code)
+    return {text: min(own) if len(own) == 1 else UNSEEN_CODE for text, own in codes.items() if text}
+
+
+def _plain(texts: list[str]) -> dict[str, float]:
+    """The truths in lower case, and moments in full, where only one category is spelt so."""
+    codes = defaultdict(list)
+    for code, text in enumerate(map(tidy, texts)):
+        if text.lower() in TRUTH:
+            codes[text.lower()].append(code)
+        elif moment := _MOMENT.fullmatch(text):
+            codes[f"{moment[1]} {moment[2] or '00:00'}{moment[3] or ':00'}"].append(code)
+    found: dict[str, float] = {text: own[0] for text, own in codes.items() if len(own) == 1}
+    if all(tidy(text).lower() in TRUTH for text in texts):  # then a bool is never an error
+        found |= {word: UNSEEN_CODE for word in TRUTH if word not in codes}
+    return found
+
+
+def _numerals(texts: list[str]) -> dict[float, float]:
+    """The category that each number spells; unseen if it spells two, or is another's position."""
+    codes = defaultdict(set)
+    for code, text in enumerate(texts):
+        if (number := number_in(text)) is not None and math.isfinite(number):
+            is_position = number.is_integer() and 0 <= number < len(texts)
+            codes[number] |= {code, int(number)} if is_position else {code}
+    return {number: min(own) if len(own) == 1 else UNSEEN_CODE for number, own in codes.items()}
+
+
+def _table(codes: Mapping[tuple[int, Any], float]) -> str | None:
+    """Python orders text by code points, which is the order of its UTF-8 bytes."""
+
+    def literal(key: str | float) -> str:
+        return text_literal(key) if isinstance(key, str) else number_literal(key)
+
+    lines = [
+        f"{{{column}, {literal(key)}, {number_literal(code).removesuffix('.0')}}}"
+        for (column, key), code in sorted(codes.items())
+    ]
+    return braced(lines) if lines else None
 
 
 def visible_spellings(texts: Iterable[str]) -> list[str]:

@@ -1,5 +1,7 @@
 """A model's types, constants and names, as C++."""
 
+import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 
 from treegen.exporters.c_syntax import RESERVED, number_literal, string_literal
@@ -7,7 +9,8 @@ from treegen.exporters.identifiers import make_identifiers
 from treegen.ir import Label, Model
 from treegen.ir.features import kind_of
 
-_LINE_WIDTH = 96
+LINE_WIDTH = 116
+_MAX_FEATURES_ON_STACK = 1024
 
 # A namespace cannot share its name with anything global, and the standard headers bring in much
 # of C and POSIX. These are the names among them that a file might plausibly have.
@@ -44,7 +47,27 @@ def constant_label_type(model: Model) -> str:
 
 
 def label_literal(label: Label) -> str:
-    return string_literal(label) if isinstance(label, str) else str(label).lower()
+    return text_literal(label) if isinstance(label, str) else category_text(label)
+
+
+def category_text(label: Label) -> str:
+    return label if isinstance(label, str) else str(label).lower()
+
+
+def text_literal(text: str) -> str:
+    """Visible characters of any script stay as they are. The header asserts that they are UTF-8."""
+    if text.isascii():
+        return string_literal(text)
+    parts = (
+        part if not part.isascii() and part.isprintable() else string_literal(part)[1:-1]
+        for part in re.split(r"([^\0-\x7f])", text)
+    )
+    return f'"{"".join(parts)}"'
+
+
+def row_type(model: Model) -> str:
+    fits_stack = len(model.features) <= _MAX_FEATURES_ON_STACK
+    return "std::array<double, n_features>" if fits_stack else "std::vector<double>"
 
 
 def listed_numbers(values: Iterable[float]) -> str:
@@ -57,14 +80,14 @@ def braced_numbers(values: Iterable[float]) -> str:
 
 def braced(items: Sequence[str]) -> str:
     """A list on one line, or if it is long, on as many as it needs."""
-    if sum(len(item) + 2 for item in items) <= _LINE_WIDTH // 2:
+    if sum(len(item) + 2 for item in items) <= LINE_WIDTH // 2:
         return "{" + ", ".join(items) + "}"
     lines = [""]
     for item in items:
-        if lines[-1] and len(lines[-1]) + len(item) + 2 > _LINE_WIDTH:
+        if lines[-1] and len(lines[-1]) + len(item) + 2 > LINE_WIDTH:
             lines.append("")
         lines[-1] += f" {item},"
-    return "{\n" + "".join(f"   {line}\n" for line in lines) + "}"
+    return "{\n" + "\n".join(f"   {line}" for line in lines)[:-1] + "}"
 
 
 def namespace_of(name: str) -> str:
@@ -77,7 +100,18 @@ def namespace_of(name: str) -> str:
 def inner_identifiers(
     names: Iterable[str], *, fallback: str, reserved: Iterable[str] = ()
 ) -> list[str]:
-    """Names in capitals are lowered, since any header may make a macro of one."""
-    lowered = [name.lower() if name.isupper() or name[:2] == "M_" else name for name in names]
+    """ASCII names in capitals are lowered, since any header may make a macro of one."""
+    lowered = [
+        name.lower() if name.isascii() and (name.isupper() or name[:2] == "M_") else name
+        for name in names
+    ]
     taken = [*RESERVED, *_MIXED_CASE_MACROS, *reserved]
-    return make_identifiers(lowered, fallback=fallback, reserved=taken)
+    return make_identifiers(lowered, fallback=fallback, reserved=taken, keeps=_is_letter)
+
+
+def _is_letter(char: str) -> bool:
+    """Whether g++ and clang take it in an identifier, whatever their version of Unicode."""
+    is_old = unicodedata.ucd_3_2_0.category(char) in ("Lu", "Ll", "Lo", "Lm", "Mn", "Mc", "Nd")
+    return (
+        is_old and f"a{char}".isidentifier() and char != "\u01c3"
+    )  # clang warns of its likeness to `!`

@@ -44,15 +44,15 @@ def template_values(model: Model, plan: Plan) -> dict[str, Any]:
             "prefetches": plan.walk.nodes.nbytes + 8 * first_values[-1] > _CACHED_BYTES,
             "column_bits": plan.walk.column_bits,
             "test_bits": plan.walk.test_bits,
-            "nodes": _table(list(map(hex, plan.walk.nodes.tolist())), 6),
-            "bits": plan.walk.bits and _table(list(map(str, plan.walk.bits)), 16),
+            "nodes": text_table(list(map(hex, plan.walk.nodes.tolist())), 6),
+            "bits": plan.walk.bits and text_table(list(map(str, plan.walk.bits)), 16),
         },
         "sweep": plan.sweep and _sweep(plan, plan.sweep),
         "row_sweep": plan.row_sweep and _row_sweep(plan.row_sweep),
         "fewest_rows": plan.fewest_rows,
-        "trees": _records(tree_rows, 3),
-        "base": _numbers(np.array(model.base)),
-        "values": _numbers(np.concatenate(values)),
+        "trees": record_table(tree_rows, 3),
+        "base": number_table(np.array(model.base)),
+        "values": number_table(np.concatenate(values)),
         "by_score": plan.by_score,
         "widths": sorted({tree.leaves.width for tree in trees}),
     }
@@ -69,9 +69,9 @@ def _keys(model: Model, keys: Keys) -> dict[str, Any]:
         "first_category_column": 1 + len(keys.numbers),
         "columns": [(_record((0, 0, 0, 0)), "for the leaves"), *columns],
         "several_levels": any(column.end > 1 for column in keys.numbers),
-        "float_cuts": keys.numbers and _numbers(round_down(keys.cuts, "float32"), "float32"),
-        "double_cuts": keys.numbers and is_wide and _numbers(keys.cuts),
-        "codes": keys.categories and _numbers(keys.codes),
+        "float_cuts": keys.numbers and number_table(round_down(keys.cuts, "float32"), "float32"),
+        "double_cuts": keys.numbers and is_wide and number_table(keys.cuts),
+        "codes": keys.categories and number_table(keys.codes),
     }
 
 
@@ -85,8 +85,8 @@ def _sweep(plan: Plan, sweep: Sweep) -> dict[str, Any]:
         "n_planes": len(sweep.planes),
         "planes": _planes(sweep.planes),
         "many_leaves": any(len(tree.leaves) > _VALUES_READ_AT_ONCE for tree in plan.graph.trees),
-        "first_split": _table(list(map(str, sweep.first_split.tolist())), 12),
-        "splits": _records(splits.tolist(), 4),
+        "first_split": text_table(list(map(str, sweep.first_split.tolist())), 12),
+        "splits": record_table(splits.tolist(), 4),
     }
 
 
@@ -96,31 +96,33 @@ def _row_sweep(sweep: RowSweep) -> dict[str, Any]:
         "fields": sweep.fields,
         "n_planes": len(sweep.planes),
         "planes": _planes(sweep.planes),
-        "first_round": _table(list(map(str, sweep.first_round)), 12),
-        "rounds": _table(list(map(hex, sweep.rounds.view("<u8").ravel().tolist())), 4),
+        "first_round": text_table(list(map(str, sweep.first_round)), 12),
+        "rounds": text_table(list(map(hex, sweep.rounds.view("<u8").ravel().tolist())), 4),
     }
 
 
 def _planes(planes: list[Plane]) -> str:
-    return _records([(each.column, each.first_key, f"Plane::{each.kind}") for each in planes], 3)
+    return record_table(
+        [(each.column, each.first_key, f"Plane::{each.kind}") for each in planes], 3
+    )
 
 
-def _numbers(numbers: Floats, precision: Precision = "float64") -> str:
+def number_table(numbers: Floats, precision: Precision = "float64") -> str:
     distinct, which = np.unique(numbers, return_inverse=True)
     texts = np.array([number_literal(each, precision) for each in distinct.tolist()], object)
     texts[distinct == np.inf] = "inf"
-    return _table(texts[which].tolist(), 8 if precision == "float32" else 4)
+    return text_table(texts[which].tolist(), 8 if precision == "float32" else 4)
 
 
 def _record(fields: Iterable[object]) -> str:
     return "{" + ", ".join(map(str, fields)) + "}"
 
 
-def _records(rows: Iterable[Iterable[object]], a_line: int) -> str:
-    return _table(list(map(_record, rows)), a_line)
+def record_table(rows: Iterable[Iterable[object]], a_line: int) -> str:
+    return text_table(list(map(_record, rows)), a_line)
 
 
-def _table(items: Sequence[str], a_line: int) -> str:
+def text_table(items: Sequence[str], a_line: int) -> str:
     """A fixed number of items to a line, which stays quick for millions."""
     lines = (", ".join(items[first : first + a_line]) for first in range(0, len(items), a_line))
     return "{\n    " + ",\n    ".join(lines) + ",\n}"
