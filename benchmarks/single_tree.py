@@ -1,6 +1,6 @@
 """One tree of depth 10: each C++ style's `predict_batch` against scikit-learn and onnxruntime.
 
-The target for `nodes` is twice the speed of the faster peer. Everything runs on one thread.
+The target for `fast` is twice the speed of the faster peer. Everything runs on one thread.
 """
 
 import ctypes

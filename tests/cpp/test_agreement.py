@@ -62,6 +62,7 @@ def rows_for_every_leaf(model):
 
 
 @pytest.mark.parametrize("style", STYLES)
+@pytest.mark.thorough
 def test_hazards(tmp_path, style, warnings_as_errors):
     own = (wide_split, overlapping_sets, many_features, large_tree)
     makers = HAZARDS | {each.__name__: each for each in own}

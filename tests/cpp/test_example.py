@@ -1,7 +1,10 @@
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
+
+import pytest
 
 from support import needs
 
@@ -17,3 +20,19 @@ def test_the_embedding_example_runs():
         "Batch: P(Yes) = 1 and 0",
         "The root tests outlook and has 3 children",
     ]
+
+
+@pytest.mark.thorough
+def test_cmake_makes_the_header_again_when_the_tree_changes(tmp_path):
+    source = shutil.copytree(needs.ROOT / "examples" / "cmake_cpp", tmp_path / "source")
+    build, programs = tmp_path / "build", f"-DCMAKE_PROGRAM_PATH={Path(sys.executable).parent}"
+    subprocess.run([needs.tool("cmake"), "-S", source, "-B", build, programs], check=True)
+
+    def answer():
+        subprocess.run(["cmake", "--build", build], check=True)
+        return subprocess.check_output([build / "play"], text=True)
+
+    assert answer() == "No\n"
+    tree = source / "weather.tree"
+    tree.write_text(tree.read_text().replace('return "No" {"No": 3}', 'return "Yes"'))
+    assert answer() == "Yes\n"

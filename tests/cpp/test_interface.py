@@ -9,7 +9,7 @@ import pytest
 
 import treegen
 from support import needs
-from support.hazards import HAZARDS, regression, stump
+from support.hazards import HAZARDS, chain, regression, stump
 from treegen.ir import Cut, Feature, Member
 from treegen.runtime.cells import number_in
 
@@ -97,7 +97,7 @@ int main() {
 
 def shop():
     features = (Feature("doors", (4, 2)), Feature("größe"), Feature("色泽", ("乌黑", "青绿")))
-    return regression([Member(0, (0,)), None, Member(2, (1,)), None, None], features)
+    return regression(chain([Member(0, (0,)), Member(2, (1,)), Cut(1, 9.0, missing=True)]), features)
 
 
 def write(path, text):
@@ -205,7 +205,7 @@ def test_a_stem_that_is_no_namespace_is_sanitised_with_a_note(tmp_path, stem, na
 
 def test_the_default_style_goes_by_size(tmp_path):
     small = HAZARDS["soft_votes"]()
-    large = replace(small, trees=small.trees * 100)
+    large = replace(small, trees=small.trees * 200)
     for model, style in [(HAZARDS["weather"](), "nodes"), (small, "branches"), (large, "fast")]:
         treegen.export(model, tmp_path / "default.hpp", name="m")
         treegen.export(model, tmp_path / "named.hpp", name="m", style=style)

@@ -55,7 +55,7 @@ def run_all(
     cases: Sequence[tuple[Model, Path, Floats]],
     *,
     compiler: Sequence[str] | None = None,
-    flags: Sequence[str] = ("-O1",),
+    flags: Sequence[str] = (),
     launcher: Sequence[str] = (),
 ) -> list[list[Outcome]]:
     """Several files, of different namespaces, for the price of one compilation."""
@@ -63,7 +63,7 @@ def run_all(
     with TemporaryDirectory(prefix="treegen-") as name:
         folder = Path(name)
         files = [_stage(Case(*case), folder / str(number)) for number, case in enumerate(cases)]
-        source, program = folder / "driver.cpp", folder / "driver"
+        source, program = folder / "driver.cpp", folder / "driver.exe"  # as Windows needs
         source.write_text(render_template("cpp/driver.cpp.j2", files=files), encoding="utf-8")
         beside = {f"-I{Path(path).resolve().parent}": None for _, path, _ in cases}
         run_program([*command, *beside, source, "-o", program], "it does not compile")
