@@ -97,7 +97,9 @@ int main() {
 
 def shop():
     features = (Feature("doors", (4, 2)), Feature("größe"), Feature("色泽", ("乌黑", "青绿")))
-    return regression(chain([Member(0, (0,)), Member(2, (1,)), Cut(1, 9.0, missing=True)]), features)
+    return regression(
+        chain([Member(0, (0,)), Member(2, (1,)), Cut(1, 9.0, missing=True)]), features
+    )
 
 
 def write(path, text):

@@ -71,5 +71,5 @@ def _as_record(value: Any) -> Any:
 
 def _from_record(record: dict[str, list[Any]]) -> Any:
     ((name, values),) = record.items()
-    kind = next(each for each in _RECORDS if each.__name__ == name)
+    kind: Any = next(each for each in _RECORDS if each.__name__ == name)
     return kind(*(tuple(each) if isinstance(each, list) else each for each in values))

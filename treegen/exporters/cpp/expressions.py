@@ -5,8 +5,17 @@ from treegen.exporters.language import Arithmetic, Blocks, Comparisons, Language
 from treegen.lower.statements import FunctionLimits
 
 # What templates/cpp/helpers.hpp.j2 defines, for the printer's spellings below.
-HELPERS = ("is_one_of", "is_none_of", "unfused", "divide", "to_float", "smaller", "larger")
-HELPERS += ("interpolate", "look_up")
+HELPERS = (
+    "is_one_of",
+    "is_none_of",
+    "unfused",
+    "divide",
+    "to_float",
+    "smaller",
+    "larger",
+    "interpolate",
+    "look_up",
+)
 
 CPP = Language(
     "C++",

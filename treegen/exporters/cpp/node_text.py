@@ -177,9 +177,10 @@ class Expressions:
         waiting = [(0, 1, "return ", ";", "")]  # a node, its depth, the text around it, a remark
         while waiting:
             node, depth, before, after, remark = waiting.pop()
+            children: list[tuple[int, str, str, str]] = []
             if tree.is_leaf[node]:
                 leaf = tree.leaf_number[node]
-                text, children = calls[leaf] + after, []
+                text = calls[leaf] + after
                 remark = ": ".join(filter(None, [remark, evidence[leaf]]))
             elif multiway := _multiway(tree, node):
                 text, children = self._by_cases(multiway, after)
@@ -193,7 +194,7 @@ class Expressions:
             margin = "    " * depth
             line = filled((before + text).split(_BREAK), margin, margin + " " * 8, LINE_WIDTH)
             lines.append(f"{line}  // {remark}" if remark else line)
-            waiting += [(child, depth + 1, *around) for child, *around in reversed(children)]
+            waiting += [(child[0], depth + 1, *child[1:]) for child in reversed(children)]
         names = [f"{self._names[column]}{{{column}}}," for column in sorted(self._tested)]
         columns = filled(["constexpr Column", *names], "    ", " " * 8, LINE_WIDTH)[:-1] + ";"
         return Function(columns if names else "", "\n".join(lines))

@@ -72,7 +72,7 @@ def _plain(texts: list[str]) -> dict[str, float]:
 
 def _numerals(texts: list[str]) -> dict[float, float]:
     """The category that each number spells; unseen if it spells two, or is another's position."""
-    codes = defaultdict(set)
+    codes: dict[float, set[int]] = defaultdict(set)
     for code, text in enumerate(texts):
         if (number := number_in(text)) is not None and math.isfinite(number):
             is_position = number.is_integer() and 0 <= number < len(texts)
