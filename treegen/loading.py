@@ -32,15 +32,12 @@ class ForeignFile(os.PathLike[str]):
     __str__ = __fspath__
 
     def load(self) -> Model:
-        from treegen.importers.amendments import with_classes
         from treegen.importers.sample import Sample
-        from treegen.importers.saved import load_saved, naming_the_model
+        from treegen.importers.saved import load_saved
 
         path = Path(self.path)
         sample = None if self.data is None else Sample(self.data, self.reading)
-        model = load_saved(path, self.n_rounds, sample, trust_pickle=self.trust_pickle)
-        with naming_the_model(path):
-            return model if self.classes is None else with_classes(model, self.classes)
+        return load_saved(path, self.n_rounds, self.classes, sample, trust_pickle=self.trust_pickle)
 
 
 def load(

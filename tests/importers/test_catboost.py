@@ -129,13 +129,17 @@ def test_a_model_that_dropped_its_unused_features_takes_the_same_rows():
     assert_close(convert(fitted).predict(wide), fitted.predict(wide))
 
 
-def test_the_remedy_for_a_split_at_minus_infinity():
-    logs = np.where(BINARY, 1.0, -np.inf)[:, None]
-    original = CatBoostRegressor(**SMALL).fit(logs, VALUE)
-    with pytest.raises(TreegenError, match=r"column 0 held -inf .* NaN in its place"):
-        convert(original)
-    fitted = CatBoostRegressor(**SMALL).fit(np.where(logs > 0, logs, np.nan), VALUE)
-    assert_close(convert(fitted).predict(logs), original.predict(logs))
+@pytest.mark.parametrize("nan_mode", [None, "Min", "Max"])
+def test_a_split_at_minus_infinity(nan_mode, tmp_path):
+    levels = np.resize([-np.inf, 0, 1, np.nan if nan_mode else 2], 200)[:, None]
+    fitted = CatBoostRegressor(**SMALL, nan_mode=nan_mode).fit(levels, np.resize([9, 0, 1, 4], 200))
+    assert -np.inf in fitted.get_borders()[0]
+    rows = np.array([-np.inf, -1e39, np.finfo("f").min, -3e38, -1, 0, 1, 2, np.inf, np.nan])[
+        :, None
+    ]
+    fitted.save_model(str(tmp_path / "model.cbm"))
+    for model in convert(fitted), load(tmp_path / "model.cbm"):
+        assert_close(model.predict(rows), fitted.predict(rows))
 
 
 def test_the_remedy_for_several_labels_a_row(tmp_path):

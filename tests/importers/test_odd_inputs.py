@@ -54,13 +54,15 @@ def test_the_empty_category_is_a_missing_value(library):
     assert are_parted == any("rename it" in str(each.message) for each in caught)
 
 
-def test_the_empty_category_beside_missing_values_must_be_renamed():
+@pytest.mark.parametrize("library", LIBRARIES)
+def test_the_empty_category_beside_missing_values_must_be_renamed(library):
     frame = pd.DataFrame({"c": pd.Categorical(["", "a", None, None] * 25)})
     with pytest.raises(TreegenError, match="rename that category"):
-        convert(LIBRARIES["sklearn"]().fit(frame, Y))
+        # Only XGBoost keeps no trace of having seen a missing value.
+        convert(LIBRARIES[library]().fit(frame, Y), data=frame if library == "xgboost" else None)
     frame = frame.assign(c=frame.c.cat.rename_categories({"": "none"}))
-    fitted = LIBRARIES["sklearn"]().fit(frame, Y)
-    assert_close(convert(fitted).predict(frame), fitted.predict(frame))
+    fitted = LIBRARIES[library]().fit(frame, Y)
+    assert_close(convert(fitted).predict(frame), fitted.predict(frame), 1e-6)
 
 
 X = np.float32([[0, 5], [1, 5], [2, 5]])

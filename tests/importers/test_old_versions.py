@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from importers.oracle import SAVED, assert_close, assert_same_leaves, outputs_of
-from treegen import TreegenWarning, load
+from treegen import TreegenError, TreegenWarning, load
 
 CASES = {
     f"{path.parent.name}/{answers['file']}": answers
@@ -50,6 +50,13 @@ def test_names_beyond_ascii_come_along_from_xgboost_3_4():
 def test_a_file_without_category_names_says_so(version):
     with pytest.warns(TreegenWarning, match="category names of 'colour'.*codes"):
         assert load(SAVED / f"xgboost-{version}/categories.ubj").features[2].kind == "integer"
+
+
+def test_the_old_binary_format_opens_once_xgboost_2_1_has_saved_it_again():
+    with pytest.raises(TreegenError, match=r"load it in XGBoost 2\.1"):
+        load(SAVED / "xgboost-2.1.4/binary.deprecated")
+    model, answers = load(SAVED / "xgboost-2.1.4/resaved.json"), CASES["xgboost-2.1.4/binary.json"]
+    assert_close(outputs_of(model, np.array(answers["rows"])), answers["outputs"], 1e-5)
 
 
 def test_files_load_without_their_library():

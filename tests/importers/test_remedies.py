@@ -92,13 +92,62 @@ def test_an_onnx_graph_in_several_files():
     assert_close(load("joined.onnx").predict(X), fitted.predict(X))
 
 
-def test_an_array_of_integers_that_lightgbm_rounds():
-    integers = 2**24 + np.arange(400)[:, None] % 40
-    fitted = small_lightgbm(min_child_samples=1).fit(integers, np.sin(integers[:, 0] % 40))
-    with pytest.warns(TreegenWarning, match="pass such an array as data="):
-        assert_close(convert(fitted).predict(integers), fitted.predict(integers.astype(float)))
-    assert (fitted.predict(integers) != fitted.predict(integers.astype(float))).any()
+@pytest.mark.filterwarnings("error::treegen.TreegenWarning")
+@pytest.mark.parametrize("kind", [int, float])
+@pytest.mark.parametrize("start", [2**24, 2**24 - 20, -(2**25) - 30, 100_000_000])
+def test_lightgbm_rounds_an_array_of_integers_and_not_one_of_floats(start, kind):
+    steps = np.arange(600) % 61
+    rows = (start + steps)[:, None].astype(kind)
+    fitted = small_lightgbm(min_child_samples=1).fit(rows, np.sin(steps))
+    assert (fitted.predict(rows.astype(int)) != fitted.predict(rows.astype(float))).any()
+    assert_close(convert(fitted).predict(rows), fitted.predict(rows))
+
+
+def test_too_few_large_integers_to_tell_whether_lightgbm_rounded_them():
+    integers = 2**24 + np.arange(400)[:, None] % 41
+    fitted = small_lightgbm().fit(integers, integers[:, 0] > 2**24 + 21)
+    with pytest.raises(TreegenError, match=r"does not show which .* data="):
+        convert(fitted)
     assert_close(convert(fitted, data=integers).predict(integers), fitted.predict(integers))
+
+
+@pytest.mark.parametrize("unit", [1_000_000, 2**20])
+def test_large_round_numbers_need_no_rounding(unit):
+    prices = unit * (np.arange(400)[:, None] % 40)
+    fitted = small_lightgbm().fit(prices, np.sin(np.arange(400) % 40))
+    with pytest.warns(TreegenWarning, match="pass such an array as data="):
+        assert_close(convert(fitted).predict(prices), fitted.predict(prices))
+    assert_close(convert(fitted, data=prices).predict(prices + 1), fitted.predict(prices + 1))
+
+
+@pytest.mark.filterwarnings("error::treegen.TreegenWarning")
+def test_a_file_says_that_it_lacks_the_labels():
+    two = classes_of(VALUE, 2)
+    fitted = small_lightgbm(lgb.LGBMClassifier).fit(X, two + 1)
+    fitted.booster_.save_model("model.txt")
+    with pytest.warns(TreegenWarning, match="saves no labels.*--classes"):
+        assert load("model.txt").classes == (0, 1)
+    assert (load("model.txt", classes=[1, 2]).predict(X) == fitted.predict(X)).all()
+    # These two train on nothing but 0 and 1.
+    lgb.train({"objective": "binary", "verbose": -1}, lgb.Dataset(X, two), 2).save_model("own.txt")
+    xgb.XGBClassifier(n_estimators=2).fit(X, two).save_model("own.json")
+    assert load("own.txt").classes == load("own.json").classes == (0, 1)
+    with pytest.raises(ValueError, match="Invalid classes"):
+        xgb.XGBClassifier().fit(X, two + 1)
+
+
+@pytest.mark.filterwarnings("ignore:XGBoost did not save the category names")
+def test_integer_categories_where_xgboost_saved_only_codes():
+    frame = pd.DataFrame({"zone": pd.Categorical([10, 20, 30, 40] * 25)})
+    fitted = xgb.XGBRegressor(n_estimators=3, enable_categorical=True).fit(frame, [0, 5, 1, 7] * 25)
+    fitted.get_booster()[:].save_model("sliced.json")
+    frame.to_csv("zones.csv", index=False)
+    for data in "zones.csv", frame.astype(int):
+        with pytest.raises(TreegenError, match=r"only as codes .* such as 10"):
+            load("sliced.json", data=data)
+    codes = frame.assign(zone=frame.zone.cat.codes)
+    for data in frame, codes:
+        assert_close(load("sliced.json", data=data).predict(data), fitted.predict(frame), 1e-5)
 
 
 def test_catboost_names_where_its_package_is_absent(monkeypatch):

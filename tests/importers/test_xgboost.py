@@ -204,6 +204,9 @@ def test_names_that_xgboost_cut_short_are_refused(tmp_path):
     accented = frame.assign(colour=frame.colour.cat.rename_categories({"red": "röd"}))
     with pytest.raises(TreegenError, match="not ASCII"):
         load_as_saved_by([3, 3, 0], train(value, accented), tmp_path)
+    booster = train(value, frame)
+    expected = booster.predict(xgb.DMatrix(frame, enable_categorical=True))
+    assert_close(load_as_saved_by([3, 3, 0], booster, tmp_path).predict(frame), expected, TOLERANCE)
 
 
 def test_several_quantiles_are_refused_once_xgboost_sorts_them(tmp_path):
@@ -212,6 +215,9 @@ def test_several_quantiles_are_refused_once_xgboost_sorts_them(tmp_path):
     assert_close(load_as_saved_by([3, 3, 0], booster, tmp_path).predict(X), unsorted, TOLERANCE)
     with pytest.raises(TreegenError, match="several quantiles"):
         load_as_saved_by([3, 4, 0], booster, tmp_path)
+    single = train(VALUE, objective="reg:quantileerror", quantile_alpha=0.49)
+    expected = single.predict(xgb.DMatrix(X))
+    assert_close(load_as_saved_by([3, 4, 0], single, tmp_path).predict(X), expected, TOLERANCE)
 
 
 def test_a_file_from_an_unknown_release_warns(tmp_path):

@@ -5,8 +5,9 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
-from treegen.errors import TreegenWarning
+from treegen.errors import TreegenError, TreegenWarning
 from treegen.importers.imported import as_labels
+from treegen.importers.sample import Sample
 from treegen.ir import Condition, Feature, Label, Member, Model, Tree
 from treegen.ir.conditions import Test, combine, fold
 from treegen.runtime.cells import is_named_by_its_text
@@ -24,7 +25,14 @@ def as_categories(values: Iterable[Any], feature_name: str) -> tuple[Label, ...]
     return tuple(_EMPTY if each == "" else each for each in labels)
 
 
-def with_empty_as_missing(model: Model) -> Model:
+def empty_beside_missing(name: str) -> str:
+    return (
+        f'column {name!r} had both missing values and the category "", which are one thing to '
+        "treegen: rename that category before training"
+    )
+
+
+def with_empty_as_missing(model: Model, sample: Sample | None) -> Model:
     """An empty cell is a missing one to treegen, so it takes the branches of the category ""."""
     empty = {
         column: feature.position_of[_EMPTY]
@@ -53,6 +61,10 @@ def with_empty_as_missing(model: Model) -> Model:
     for column in empty:
         name, categories = features[column].name, features[column].categories or ()
         features[column] = Feature(name, tuple(c for c in categories if c != _EMPTY) or ("any",))
+        if column in parted and sample is not None and not sample.is_file:
+            cells = sample.columns([each.name for each in model.features], [column])[column]
+            if cells.isna().any():
+                raise TreegenError(empty_beside_missing(name))
         if column in parted:
             warnings.warn(
                 f'the library tells the category "" of {name!r} from a missing value, and treegen '

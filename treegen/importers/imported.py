@@ -35,6 +35,7 @@ class Imported:
     rounds_integers: bool = False  # the library will be given an array that it casts to float32
     round_ends: tuple[int, ...] = ()  # of a booster: how many trees it had after each round
     best_round: int | None = None  # how many rounds early stopping chose
+    lacks_labels: bool = False  # its classes are positions, and may have had other labels
     decision: Formula | None = None  # its `decision_function`, where that is not the raw scores
     intakes: Mapping[str, Intake] = field(default_factory=dict)  # by the feature's name
     # For each tree of a nested object's parts. XGBoost adds in float32, and reads the absent

@@ -80,8 +80,8 @@ def convert(
     Rows on and beside the thresholds are run through the original, and any disagreement raises
     TreegenError. `check=False` skips that.
     """
-    model = import_object(fitted, None if data is None else Sample(data), check=check).model
-    model = with_empty_as_missing(model)
+    sample = None if data is None else Sample(data)
+    model = with_empty_as_missing(import_object(fitted, sample, check=check).model, sample)
     return model if feature_names is None else with_feature_names(model, feature_names)
 
 

@@ -3,16 +3,17 @@
 import codecs
 import io
 import json
-from collections.abc import Iterator
+import warnings
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from treegen.errors import TreegenError
+from treegen.errors import TreegenError, TreegenWarning
 from treegen.files import read_model_file
-from treegen.importers.amendments import Rounds, stopped
+from treegen.importers.amendments import Rounds, stopped, with_classes
 from treegen.importers.catboost import models as catboost
 from treegen.importers.categories import with_empty_as_missing
 from treegen.importers.documents import Section
@@ -23,7 +24,7 @@ from treegen.importers.objects import import_object
 from treegen.importers.sample import Sample
 from treegen.importers.xgboost import models as xgboost
 from treegen.importers.xgboost.ubjson import looks_like_ubjson, parse_ubjson
-from treegen.ir import Model
+from treegen.ir import Label, Model
 
 _PICKLE_SUFFIXES = {".pkl", ".pickle", ".joblib"}
 _PACKED_SUFFIXES = {".gz", ".bz2", ".xz", ".lzma", ".z"}
@@ -35,14 +36,31 @@ _DUMP_OF_XGBOOST = (
 )
 
 
-def load_saved(path: Path, n_rounds: Rounds, sample: Sample | None, *, trust_pickle: bool) -> Model:
+def load_saved(
+    path: Path,
+    n_rounds: Rounds,
+    classes: Iterable[Label] | None,
+    sample: Sample | None,
+    *,
+    trust_pickle: bool,
+) -> Model:
     content = read_model_file(path)
     with naming_the_model(path):
         if _is_pickle(path, content):
             imported = import_object(_unpickled(content, trust_pickle), sample)
         else:
             imported = _import(path, content, sample, every_round=n_rounds is not None)
-        return with_empty_as_missing(stopped(imported, n_rounds))
+        model = with_empty_as_missing(stopped(imported, n_rounds), sample)
+        if classes is not None:
+            return with_classes(model, classes)
+    if imported.lacks_labels:
+        warnings.warn(
+            f"{path}: LightGBM saves no labels, so the classes are numbered from 0. If they had "
+            "others, pass those with --classes, or classes= to treegen.load",
+            TreegenWarning,
+            stacklevel=2,
+        )
+    return model
 
 
 @contextmanager

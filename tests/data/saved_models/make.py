@@ -76,6 +76,11 @@ def xgboost_models(xgb, folder):
             answers["leaves"] = booster.predict(matrix, pred_leaf=True).astype(int)
         yield name, answers
 
+    if version == (2, 1):  # the last that is sure to read and write the old binary format
+        old = str(folder / "binary.deprecated")
+        xgb.Booster(model_file=str(folder / "binary.json")).save_model(old)
+        xgb.Booster(model_file=old).save_model(str(folder / "resaved.json"))
+
     stopped = xgb.XGBClassifier(
         max_depth=1, learning_rate=3, num_parallel_tree=2, early_stopping_rounds=1, n_jobs=1
     )

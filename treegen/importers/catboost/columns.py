@@ -4,6 +4,7 @@ A split on a number holds when `float32(x) > border`, and for NaN only if the fe
 `AsTrue`. CatBoost takes no missing category, so here one counts as the empty text.
 """
 
+import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -40,8 +41,18 @@ class _Keys(NamedTuple):
 
 
 class Columns:
-    def __init__(self, document: Section, sample: Sample | None, n_features: int = 0) -> None:
-        """`n_features` is how many the library expects, where it still tells."""
+    def __init__(
+        self,
+        document: Section,
+        sample: Sample | None,
+        n_features: int = 0,
+        lowest: float | None = None,
+    ) -> None:
+        """`n_features` is how many the library expects, where it still tells.
+
+        A border that equals `lowest` stands for -inf.
+        """
+        self._lowest = lowest
         info = document.section("features_info")
         for kind in ("text", "embedding"):
             if info.fields.get(f"{kind}_features"):
@@ -160,6 +171,7 @@ class Columns:
         if (number := self._numbers.get(entry.count("float_feature_index"))) is None:
             raise entry.error("float_feature_index", "is out of range")
         border = float(round_nearest(entry.number("border"), "float32"))
+        border = -math.inf if border == self._lowest else border
         return Cut(number.position, border, missing=number.nan_is_below)
 
     def _equals(self, entry: Section) -> Member:

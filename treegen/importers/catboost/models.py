@@ -2,6 +2,7 @@
 
 import json
 import math
+import struct
 from pathlib import Path
 from typing import Any
 
@@ -62,6 +63,7 @@ _REGRESSING: dict[str, LinkName] = {
     "YetiRankPairwise": "identity",
 }
 _BEYOND_EVERY_SCORE = 1e30  # the cutoff for a probability of 0 or 1
+_FOR_INFINITY = -float.fromhex("0x1.abcdeep127")  # a float32 that no table holds
 
 
 def load_binary(path: Path) -> Any:
@@ -91,14 +93,10 @@ def import_object(source: Any, sample: Sample | None) -> Imported:
         raise not_fitted()
     if source.get_text_feature_indices() or source.get_embedding_feature_indices():
         raise text_refusal()
-    for column, borders in source.get_borders().items():
-        if -math.inf in borders:
-            raise TreegenError(
-                f"column {column} held -inf in training, and CatBoost cannot write out a split "
-                "there: train with NaN in its place, which CatBoost also puts below every number"
-            )
-    document = Section(saved_as_json(source))
-    columns = Columns(document, sample, getattr(source, "n_features_in_", None) or 0)
+    writable = _with_finite_borders(source)
+    document = Section(saved_as_json(writable))
+    n_features = getattr(source, "n_features_in_", None) or 0
+    columns = Columns(document, sample, n_features, None if writable is source else _FOR_INFINITY)
     # Only the regressor's own predict gives the exponent.
     is_regressor = any(kind.__name__ == "CatBoostRegressor" for kind in type(source).__mro__)
     imported = _import(document, columns, takes_exponent=is_regressor)
@@ -108,6 +106,24 @@ def import_object(source: Any, sample: Sample | None) -> Imported:
             "save it and load the file for the probability of each label"
         )
     return imported
+
+
+def _with_finite_borders(source: Any) -> Any:
+    """CatBoost cannot write a border of -inf as JSON, so a copy gets a stand-in for it."""
+    lists = [borders for borders in source.get_borders().values() if -math.inf in borders]
+    if not lists:
+        return source
+    from catboost import CatBoost
+
+    def stored(borders: list[float]) -> bytes:
+        return struct.pack(f"<I{len(borders)}f", len(borders), *borders)
+
+    content = bytes(source._serialize_model())
+    for borders in lists:
+        # A split holds when the value is above enough borders, so their order is what counts.
+        finite = [_FOR_INFINITY if each == -math.inf else each for each in sorted(borders)]
+        content = content.replace(stored(borders), stored(finite))
+    return CatBoost().load_model(blob=content)
 
 
 def import_document(document: Section, sample: Sample | None) -> Imported:

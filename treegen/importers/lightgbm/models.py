@@ -67,7 +67,8 @@ def import_text(content: str, sample: Sample | None, sigmoid: float | None = Non
     if sigmoid and objective in ("binary", "multiclassova"):
         scale = sigmoid
     if objective in _CLASSIFYING:
-        return _import(text, sample, classification(range(max(n_scores, 2)), n_scores, link, scale))
+        head = classification(range(max(n_scores, 2)), n_scores, link, scale)
+        return replace(_import(text, sample, head), lacks_labels=text.may_be_wrappers)
     return _import(text, sample, regression(n_scores, link, scale))
 
 

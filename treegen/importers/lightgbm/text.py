@@ -78,6 +78,7 @@ class ModelText:
     declared_categorical: set[int]  # the columns that the training parameters call categorical
     # One for each category column of the training frame; None if the file lacks their line.
     category_lists: list[list[Any]] | None
+    may_be_wrappers: bool  # whether a scikit-learn wrapper may have trained it
 
 
 def looks_like_lightgbm(content: bytes) -> bool:
@@ -101,7 +102,8 @@ def parse_model_text(text: str) -> ModelText:
     header, *trees = blocks
     if "tree_sizes" in header and (stated := len(header.words("tree_sizes"))) != len(trees):
         raise header.error("tree_sizes", f"lists {stated} trees, but the file holds {len(trees)}")
-    return ModelText(header, trees, *_notes(lines, end))
+    # A wrapper always counts its threads, and `lightgbm.train` leaves that to OpenMP.
+    return ModelText(header, trees, *_notes(lines, end), "[num_threads: 0]" not in lines[end:])
 
 
 def _notes(lines: list[str], start: int) -> tuple[set[int], list[list[Any]] | None]:

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from treegen.errors import TreegenError
+from treegen.importers.categories import empty_beside_missing
 from treegen.importers.imported import Indices, Nodes, SourceTree, scored_leaves
 from treegen.importers.lightgbm.features import read_features
 from treegen.importers.lightgbm.large_integers import before_rounding
@@ -51,6 +52,8 @@ def read_trees(
         split_codes[column].update(codes)
     features, named = read_features(text, split_codes, sample)
     _check_ordered_splits(columns, sets, {column: len(features[column].codes) for column in named})
+    if sample is None or sample.is_file:  # a frame tells for itself
+        _check_empty_category(text.trees, sets, features, named)
     trees = [
         _tree(
             block,
@@ -104,6 +107,24 @@ def _check_ordered_splits(
         if node not in own_sets
     )
     check_limit(members, _MAX_ORDERED_MEMBERS, "the categories in all splits on ordered columns")
+
+
+def _check_empty_category(
+    blocks: list[Block],
+    sets: list[CategorySets],
+    features: Sequence[Feature],
+    named: dict[int, list[Any]],
+) -> None:
+    """A split records NaN as missing if training had any, or had categories too rare to keep."""
+    empty = {column: names.index("") for column, names in named.items() if "" in names}
+    for block, own_sets in zip(blocks, sets, strict=True):
+        for node, (column, codes) in own_sets.items() if empty else ():
+            is_parted = empty.get(column) in codes
+            if is_parted and block.integers("decision_type")[node] >> 2 == _NAN_IS_MISSING:
+                raise TreegenError(
+                    f"{empty_beside_missing(features[column].name)}. If it had no missing values, "
+                    "pass the training frame as data="
+                )
 
 
 def _nodes(

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from treegen.errors import TreegenError
-from treegen.importers.categories import as_categories
+from treegen.importers.categories import as_categories, empty_beside_missing
 from treegen.importers.imported import (
     Head,
     Imported,
@@ -164,10 +164,7 @@ def _categories_by_column(estimator: Any) -> dict[int, list[Any]]:
     known = estimator._preprocessor.named_transformers_["encoder"].categories_
     for column, values in zip(columns, known, strict=True):
         if values.dtype == object and "" in values and values[-1] != values[-1]:
-            raise TreegenError(
-                f'column {column} had both missing values and the category "", which are one '
-                "thing to treegen: rename that category before training"
-            )
+            raise TreegenError(empty_beside_missing(features_of(estimator, {})[column].name))
     # The encoder lists NaN last, so dropping it moves no other category.
     return {
         column: [value for value in values if value == value]

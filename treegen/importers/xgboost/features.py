@@ -4,6 +4,7 @@ import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from itertools import pairwise
+from typing import TYPE_CHECKING
 
 from treegen.errors import TreegenError, TreegenWarning
 from treegen.importers.categories import as_categories
@@ -11,6 +12,9 @@ from treegen.importers.documents import Section
 from treegen.importers.sample import Sample
 from treegen.ir import Feature, Label
 from treegen.limits import MAX_FEATURES, check_limit
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 def read_features(
@@ -28,12 +32,14 @@ def read_features(
         raise learner.error("feature_names", f"has {len(names)} names for {count} features")
     types = learner.texts("feature_types") if "feature_types" in learner else []
     codes = defaultdict(set, {column: {0} for column, kind in enumerate(types) if kind == "c"})
+    tested = set()
     for column, members in sets:
+        tested.add(column)
         codes[column].update(members)
     frame_names, names = names, names or [f"f{n}" for n in range(count)]
     named = saved = _category_names(forest, version)
     if sample and codes and not saved:
-        named = _declared_names(sample, names, codes)
+        named = _declared_names(sample, names, codes, tested)
     categories = {column: tuple(sorted(used)) for column, used in codes.items()} | named
     features = [Feature(name, categories.get(column)) for column, name in enumerate(names)]
     # Named columns suggest a frame, whose categories the user will expect to pass as they are.
@@ -50,21 +56,35 @@ def read_features(
 
 
 def _declared_names(
-    sample: Sample, names: list[str], codes: Mapping[int, set[int]]
+    sample: Sample, names: list[str], codes: Mapping[int, set[int]], tested: set[int]
 ) -> dict[int, tuple[Label, ...]]:
     """Only a category column tells which code each name had, so other columns stay codes."""
-    if sample.is_file:
-        return {}
     named = {}
-    for column, cells in sample.columns(names, [n for n in codes if n < len(names)]).items():
-        if cells.dtype.name == "category":
+    wanted = [n for n in codes if n < len(names) and (n in tested or not sample.is_file)]
+    for column, cells in sample.columns(names, wanted, whole=False).items():
+        if cells.dtype.name == "category" and not sample.is_file:
             named[column] = as_categories(cells.cat.categories, names[column])
             if len(named[column]) <= max(codes[column]):
                 raise TreegenError(
                     f"column {names[column]!r} of the data has fewer categories than the model "
                     "was trained on: pass the training frame"
                 )
+        elif column in tested:
+            _require_codes(cells, names[column], max(codes[column]))
     return named
+
+
+def _require_codes(cells: "pd.Series", name: str, last_code: int) -> None:
+    """Integer categories look like codes, but several that are all past the last code are not."""
+    import pandas as pd
+
+    values = pd.to_numeric(cells, errors="coerce").dropna()
+    if values.nunique() > 2 and not values.between(0, last_code).any():
+        raise TreegenError(
+            f"XGBoost saved the categories of {name!r} only as codes from 0, and the data holds "
+            f"other numbers, such as {values.iloc[0]:g}: give the column as pandas' .cat.codes, "
+            "or pass the training frame, with its category columns, as data= to treegen.load"
+        )
 
 
 def _category_names(forest: Section, version: list[int]) -> dict[int, tuple[Label, ...]]:
