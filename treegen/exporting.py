@@ -128,7 +128,7 @@ def render_all(
         try:
             if not target.omits_zeros:
                 _check_zeros(model)
-            shown = model if target.is_source else shipped
+            shown = model if target.is_source or target.shows_policy else shipped
             rendered[path] = target.render(shown, **options_for(path, given))
         except TreegenError as error:
             raise TreegenError(f"{path}: {error}") from None

@@ -18,6 +18,7 @@ _FOLDERS = (
     "rust",
     "onnx",
     "picture",
+    "html",
 )
 
 TARGETS: dict[str, Target] = {

@@ -43,6 +43,7 @@ class Target:
     # True if the file is the model's source. Any other target is given an `UnreadFeature`, whose
     # categories are `()`, for each categorical feature that no test reads.
     is_source: bool = False
+    shows_policy: bool = False  # true if it is given the whole model too, for costs and claims
     omits_zeros: bool = False  # true if a leaf's scores of 0 take no room in the file
     # What the file would change on the user's rows: of the model and the rows, and the options.
     notes_on_rows: Callable[..., list[str]] | None = None
