@@ -31,6 +31,7 @@ MAY_IMPORT = {
     "exporting": {"ir", "proofs", "dsl", "loading", "exporters", "analysis"},
     "verification": {"ir", "lower", "search", "runtime", "tables", "loading"}
     | {"exporters", "analysis", "exporting"},
+    "lsp": {"ir", "dsl", "analysis", "__init__"},  # the last for the version
     "sklearn": {"ir", "proofs", "runtime", "tables", "learn", "exporters"},
 }
 FRONT = {"cli", "__init__", "__main__"}  # these may import anything

@@ -51,14 +51,24 @@ def check(
         from treegen.tables.scoring import read_rows
 
         reached = loaded.apply(read_rows(loaded, data, tested_only=True, **reading).rows)
-    findings = list(_Inspection(loaded, reached, document is not None).findings())
+    if document is not None:
+        return check_document(document, reached, seconds)
+    findings = _Inspection(loaded, reached, is_text=False).findings()
     proofs = [decide(loaded, requirement, seconds) for requirement in loaded.requirements]
-    if document is None:
-        file = None if isinstance(model, Model) else str(model)
-        return [
-            *(Problem("error", _about_proof(proof), file) for proof in proofs if not proof),
-            *(Problem(each.severity, _without_a_line(each, loaded), file) for each in findings),
-        ]
+    file = None if isinstance(model, Model) else str(model)
+    return [
+        *(Problem("error", _about_proof(proof), file) for proof in proofs if not proof),
+        *(Problem(each.severity, _without_a_line(each, loaded), file) for each in findings),
+    ]
+
+
+def check_document(
+    document: Document, reached: Ints | None = None, seconds: float = PROOF_SECONDS
+) -> list[Problem]:
+    """`check`, for a text that has been read. `reached` has the leaves of the data's rows."""
+    model = document.model
+    findings = _Inspection(model, reached, is_text=True).findings()
+    proofs = [decide(model, requirement, seconds) for requirement in model.requirements]
     placed: dict[Severity, list[tuple[Place, str]]] = {"warning": [], "note": []}
     for finding in findings:
         placed[finding.severity].append((Place(_line_of(finding, document)), finding.message))

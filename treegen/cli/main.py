@@ -16,7 +16,7 @@ from treegen.cli.streams import guarded_streams
 # In the order of a model's life. Each is a module here with a `command`.
 _COMMANDS = (
     *("train", "rank", "show", "eval", "predict", "explain"),
-    *("check", "fmt", "diff", "prove", "refit", "export", "verify", "bench"),
+    *("check", "fmt", "diff", "prove", "refit", "export", "verify", "bench", "lsp"),
 )
 
 

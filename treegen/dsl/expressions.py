@@ -12,7 +12,7 @@ from treegen.ir.expressions import OPERATIONS, Apply, Expression, Interpolate, N
 from treegen.ir.validation import check_expression
 from treegen.lower.notation import SIGNS
 
-_FUNCTIONS = [*(name for name in OPERATIONS if name not in (*SIGNS, "negate")), "interpolate"]
+FUNCTIONS = [*(name for name in OPERATIONS if name not in (*SIGNS, "negate")), "interpolate"]
 _OF_ANY_NUMBER = ("min", "max")
 
 
@@ -49,9 +49,9 @@ def read_expression(
 
 def _call(statement: Statement, call: syntax.Call, errors: Errors) -> list[Step]:
     name = statement.tokens[call.name]
-    if name not in _FUNCTIONS:
-        close = closest(name, _FUNCTIONS)
-        hint = f"Did you mean {close}?" if close else f"Choose from {', '.join(_FUNCTIONS)}"
+    if name not in FUNCTIONS:
+        close = closest(name, FUNCTIONS)
+        hint = f"Did you mean {close}?" if close else f"Choose from {', '.join(FUNCTIONS)}"
         message = f"{name} is not a function. {hint}"
     elif statement.tokens[0] == "let" and not (name in OPERATIONS and OPERATIONS[name].is_exact):
         message = (

@@ -34,6 +34,7 @@ class Problem:
     line: int | None = None
     column: int | None = None
     excerpt: str = ""  # the source line, with a caret under it
+    width: int = 1  # the characters that it is about, from the column on
 
     def __str__(self) -> str:
         place = ":".join(str(part) for part in (self.file, self.line, self.column) if part)
@@ -91,7 +92,8 @@ def located(
         if len(message) > _LONGEST_MESSAGE:
             message = f"{message[: _LONGEST_MESSAGE // 2]}...{message[-_LONGEST_MESSAGE // 2 :]}"
         excerpt = _excerpt(text, column - 1, width)
-        problems.append(Problem(severity, _visible(message), source.name, line, column, excerpt))
+        place = source.name, line, column
+        problems.append(Problem(severity, _visible(message), *place, excerpt, width))
     return problems
 
 

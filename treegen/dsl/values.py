@@ -87,7 +87,7 @@ class Choices:
             return position
         if written[0] in '"`' and _text_at(statement, token, errors) is None:
             return None
-        position = self.positions.get(_usual_spelling(written))
+        position = self.positions.get(usual_spelling(written))
         if position is None:
             errors.add(
                 statement.place(token), f"{written} is not {self._what}. {self._hint(written)}"
@@ -117,7 +117,7 @@ class Choices:
         return f"Declare it, or choose from {listed}{more}" if listed else "Declare it first"
 
 
-def _usual_spelling(token: str) -> str:
+def usual_spelling(token: str) -> str:
     """There are many ways to write one label or name: "\\u0041" is "A", and +07 is 7."""
     if token[0] in '"`' and (text := _unquoted(token)) is not None:
         return label_text(text) if token[0] == '"' else name_text(text)

@@ -1,0 +1,1 @@
+"""The language server for `.tree` files. Only `server` needs pygls."""
