@@ -13,10 +13,11 @@ from treegen.cli.outputs import (
     export_option_names,
     output_options,
     rows_from,
+    run_options,
     write_outputs,
 )
 from treegen.cli.reading import reading_options
-from treegen.exporters.registry import target_of
+from treegen.exporters.registry import RUN_OPTIONS, target_of
 from treegen.exporting import Outputs
 
 
@@ -27,6 +28,7 @@ from treegen.exporting import Outputs
     "--data", type=FILE, help="A table of your own rows, to name categories and check the files."
 )
 @seconds_option
+@run_options
 @reading_options
 @model_options("model")
 def command(
@@ -49,4 +51,4 @@ def command(
     verify = verify or (data is not None and can_run and export_options.get("scores") != "int")
     loaded = treegen.load(model)
     rows = rows_from(loaded, data, options)
-    write_outputs(loaded, outputs, export_options, verify=verify, rows=rows)
+    write_outputs(loaded, outputs, export_options, verify=verify, rows=rows, **take(options, RUN_OPTIONS))

@@ -8,7 +8,7 @@ import click
 
 from treegen.cli.options import FILE, Function, force_option, stacked, take
 from treegen.cli.reading import READING_OPTIONS
-from treegen.exporters.registry import TARGETS, target_of
+from treegen.exporters.registry import RUN_OPTIONS, TARGETS, target_of
 from treegen.exporters.target import Option, Rendered
 from treegen.exporting import Outputs, options_for, render_all
 from treegen.ir import Model
@@ -19,6 +19,9 @@ _TARGET_OPTIONS: dict[str, dict[Option, str]] = {}  # by name: each variant, wit
 for _target in TARGETS.values():
     for _option in _target.options:
         _TARGET_OPTIONS.setdefault(_option.name, {}).setdefault(_option, _target.suffix)
+
+
+run_options = stacked(*(click.option(f"--{x.name}", help=x.help) for x in RUN_OPTIONS.values()))
 
 
 def export_option_names(*, without: Collection[str] = ()) -> list[str]:
@@ -57,6 +60,7 @@ def _flag(name: str) -> Callable[[Function], Function]:
         f"--{name.replace('_', '-')}",
         type=click.Choice(choices) if choices else first.kind,
         is_flag=first.kind is bool or None,
+        multiple=first.is_repeatable,
         help=" ".join(described) if others else first.help,
     )
 
@@ -86,13 +90,14 @@ def write_outputs(
     *,
     verify: bool,
     rows: Floats | None = None,
+    **running: Any,
 ) -> None:
     """Write the files. `rows` are the user's own, for the check and for lossy options."""
     if not outputs.paths:
         return
     rendered = render_all(model, outputs.paths, options)
     if verify:
-        _verify_contents(model, rendered, rows)
+        _verify_contents(model, rendered, rows, **running)
     copies = outputs.write(model, rendered)
     for path, each in rendered.items():
         click.echo(f"wrote {path}")
@@ -109,7 +114,7 @@ def _notes_on_rows(
     return [] if rows is None or notes is None else notes(model, rows, **options_for(path, options))
 
 
-def _verify_contents(model: Model, rendered: Mapping[Path, Rendered], rows: Floats | None) -> None:
+def _verify_contents(model: Model, rendered: Mapping[Path, Rendered], rows: Floats | None, **running: Any) -> None:
     from treegen.verification.verify import Trial
 
     contents = {
@@ -119,7 +124,7 @@ def _verify_contents(model: Model, rendered: Mapping[Path, Rendered], rows: Floa
     }
     if not contents:
         raise click.UsageError("--verify has nothing to run: a picture makes no predictions")
-    report = Trial(model, rows).report_on_contents(contents)
+    report = Trial(model, rows, **running).report_on_contents(contents)
     click.echo(report)
     if not report.ok:
         click.echo("Nothing was written, because not every file was shown to agree.", err=True)

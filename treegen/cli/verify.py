@@ -7,9 +7,10 @@ import click
 
 import treegen
 from treegen.cli.models import model_options
-from treegen.cli.options import FILE
-from treegen.cli.outputs import rows_from
+from treegen.cli.options import FILE, take
+from treegen.cli.outputs import rows_from, run_options
 from treegen.cli.reading import reading_options
+from treegen.exporters.registry import RUN_OPTIONS
 
 
 @click.command("verify")
@@ -17,6 +18,7 @@ from treegen.cli.reading import reading_options
 @click.argument("files", type=FILE, nargs=-1)
 @click.option("--data", type=FILE, help="A table of your own rows, to try as well.")
 @click.option("--max-rows", type=click.IntRange(1), help="How many rows to make, at most.")
+@run_options
 @reading_options
 @model_options("model")
 def command(
@@ -29,8 +31,9 @@ def command(
     ran and agreed.
     """
     loaded = treegen.load(model)
+    running = take(reading, RUN_OPTIONS)
     report = treegen.verify(
-        loaded, *files, data=rows_from(loaded, data, reading), max_rows=max_rows
+        loaded, *files, data=rows_from(loaded, data, reading), max_rows=max_rows, **running
     )
     click.echo(report)
     click.get_current_context().exit(0 if report.ok else 1)

@@ -16,6 +16,7 @@ _FOLDERS = (
     "java",
     "go",
     "rust",
+    "sql",
     "onnx",
     "picture",
     "html",
@@ -26,6 +27,7 @@ TARGETS: dict[str, Target] = {
     for folder in _FOLDERS
     for target in import_module(f"treegen.exporters.{folder}").TARGETS
 }
+RUN_OPTIONS = {option.name: option for target in TARGETS.values() for option in target.run_options}
 
 
 def target_of(path: Path) -> Target:

@@ -27,6 +27,7 @@ class Option:
     help: str
     kind: type[str | int | bool] = str
     choices: tuple[str, ...] = ()
+    is_repeatable: bool = False
 
 
 NAME = Option("name", "The namespace or prefix in the code.  [default: the file's stem]")
@@ -51,6 +52,7 @@ class Target:
     signature: bytes = rb"\A(?:.*\n){0,2}.*(?:Generated|Code generated) by treegen"
     # `run` for several files of different names, where that saves compilations or processes.
     run_all: Callable[[Sequence[Case]], list[list[Outcome]]] | None = None
+    run_options: tuple[Option, ...] = ()  # keywords of `verify` that `run` takes, such as a server
 
 
 def deferred(name: str) -> Callable[..., Any]:

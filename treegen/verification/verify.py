@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 from itertools import repeat
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -14,7 +15,7 @@ import numpy as np
 from treegen.analysis.simplify import simplify
 from treegen.errors import TreegenError
 from treegen.exporters.input_types import INPUT_TYPES
-from treegen.exporters.registry import TARGETS, target_of
+from treegen.exporters.registry import RUN_OPTIONS, TARGETS, target_of
 from treegen.exporters.running import Outcome
 from treegen.exporters.target import Runner
 from treegen.exporting import render_all
@@ -35,13 +36,14 @@ _MAX_WORKERS = 4  # each holds all the answers of one file
 
 
 def verify(
-    model: Model | PathLike, *paths: PathLike, data: Any = None, max_rows: int | None = None
+    model: Model | PathLike, *paths: PathLike, data: Any = None, max_rows: int | None = None, **options: Any
 ) -> Report:
     """Run the exported files, or fresh ones of every target, and compare them with the model.
 
     With no files, a target whose compiler or runtime is missing is named and left out.
     The rows come from the model itself, at most `max_rows` of them; `data` (a path, frame or
     array) adds the caller's. The report is true only if every file ran and agreed.
+    `options` go to the targets that take them, as the address of a server does.
     """
     model = as_model(model)
     files = {str(path): Path(path) for path in paths}
@@ -51,7 +53,7 @@ def verify(
             raise TreegenError(f"{path}: only these can be run: {', '.join(runnable)}")
         with naming_the_file(path):
             path.open("rb").close()
-    trial = Trial(model, data, max_rows)
+    trial = Trial(model, data, max_rows, **options)
     if files:
         return trial.report(files)
     contents: dict[str, tuple[str, bytes]] = {}
@@ -72,7 +74,10 @@ def verify(
 class Trial:
     """One model's rows and right answers, to hold any number of files against."""
 
-    def __init__(self, model: Model, data: Any = None, max_rows: int | None = None) -> None:
+    def __init__(self, model: Model, data: Any = None, max_rows: int | None = None, **options: Any) -> None:
+        if unknown := sorted(options.keys() - RUN_OPTIONS.keys()):
+            raise TreegenError(f"verify has no option {unknown[0]!r}")
+        self._options = options
         if max_rows is not None and max_rows < 1:
             raise TreegenError("max_rows must be at least 1")
         self._model = model
@@ -111,8 +116,9 @@ class Trial:
         return Report(checks, sum(len(tree.leaves) for tree in self._model.trees), tuple(remarks))
 
     def _check(self, target: str, path: Path, is_fresh: bool) -> Check:
-        run = target_of(path).run
-        assert run is not None
+        record = target_of(path)
+        assert record.run is not None
+        run = partial(record.run, **{x.name: self._options.get(x.name) for x in record.run_options})
         try:
             outcomes = run(self._model, path, self._rows)
             check = self._judge(target, self._model, outcomes)

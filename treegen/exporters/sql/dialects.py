@@ -1,0 +1,117 @@
+"""What differs between the engines, as data. A spelling is a `str.format` pattern."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from treegen.exporters.language import float_literal
+from treegen.exporters.sql import literals
+
+
+@dataclass(frozen=True, kw_only=True)
+class Dialect:
+    title: str
+    name: Callable[[str], str] = literals.standard_name
+    name_key: Callable[[str], object] = lambda name: name.encode().lower()  # equal for one column
+    text: Callable[[str], str]
+    finite: Callable[[float], str]  # a double
+    compared: Callable[[float], str] | None = None  # shorter, where it stands beside a double
+    infinity: str = "CAST('Infinity' AS DOUBLE)"
+    without_nan: str = "NULLIF({0}, CAST('NaN' AS DOUBLE))"
+    greatest: str = "GREATEST"
+
+    # Of a column of the user's table, whatever its type and collation.
+    as_number: str = "CAST({0} AS DOUBLE)"
+    as_text: str
+    is_number: str
+    any_as_number: str | None = None  # where `as_number` does not compile for every type
+    truth_as_text: str | None = None  # where a boolean does not become 'true' or 'false'
+    trimmed: str
+    bytewise: str = "{0}"  # a text that compares by its bytes
+
+    # Ends a stage, so that the planner does not copy its expressions into each of their uses.
+    fence: str = ""
+    ordered_sum: str | None = None  # of {terms}, from {base}; without it each tree is a column
+    raises_out_of_range: bool = False  # where IEEE arithmetic gives an infinity or rounds to 0
+
+    max_columns: int
+    max_stages: int = 100
+    max_nesting: int = 30  # of CASE in CASE
+
+    def number(self, value: float) -> str:
+        if math.isinf(value):
+            return self.infinity if value > 0 else f"-{self.infinity}"
+        return self.finite(value + 0.0)
+
+    def threshold(self, value: float) -> str:
+        if value.is_integer() and abs(value) < 2**53:
+            return str(int(value))
+        return self.compared(value) if self.compared and math.isfinite(value) else self.number(value)
+
+
+DIALECTS = {
+    "sqlite": Dialect(
+        title="SQLite",
+        text=literals.joined_text("char"),
+        finite=literals.sqlite_number,
+        infinity="9e999",
+        without_nan="{0}",
+        greatest="MAX",
+        # A cast makes 0 of any word. A bad JSON path is the one way to stop with a message.
+        as_number=(
+            "CASE WHEN {0} = CAST({0} AS NUMERIC) THEN CAST({0} AS REAL)\n"
+            "  WHEN LOWER(TRIM({0})) NOT IN ('', 'nan')\n"
+            "  THEN json_extract('0', 'not a number: ' || {0}) END"
+        ),
+        as_text="CAST({0} AS TEXT) COLLATE BINARY",
+        is_number="typeof({0}) IN ('integer', 'real')",
+        any_as_number="CAST({0} AS REAL)",
+        truth_as_text="CASE {0} WHEN 1 THEN 'true' WHEN 0 THEN 'false' ELSE {0} END",
+        trimmed="TRIM({0}, char(9, 10, 13, 32))",
+        fence="LIMIT -1 OFFSET 0",
+        max_columns=2_000,
+        max_nesting=13,  # its parser has a stack of 100
+    ),
+    "duckdb": Dialect(
+        title="DuckDB",
+        text=literals.joined_text("chr"),
+        finite=literals.with_exponent,
+        as_text='CAST({0} AS TEXT) COLLATE "binary"',
+        is_number="regexp_matches(typeof({0}), '^(FLOAT|DOUBLE|DECIMAL.*|[A-Z]*INT(EGER)?)$')",
+        trimmed="TRIM({0}, E' \\t\\n\\r')",
+        bytewise='{0} COLLATE "binary"',
+        max_columns=10_000,
+    ),
+    "postgres": Dialect(
+        title="PostgreSQL",
+        name_key=lambda name: name.encode()[:63].decode(errors="ignore"),
+        text=literals.postgres_text,
+        finite=lambda value: f"{float_literal(value)}::float8",
+        compared=float_literal,
+        infinity="'Infinity'::float8",
+        without_nan="NULLIF({0}, 'NaN')",
+        as_number="CAST({0} AS float8)",
+        as_text='CAST({0} AS text) COLLATE "C"',
+        is_number="pg_typeof({0}) IN ('int2', 'int4', 'int8', 'float4', 'float8', 'numeric')",
+        any_as_number="CAST(CAST({0} AS text) AS float8)",
+        trimmed="BTRIM({0}, E' \\t\\n\\r')",
+        fence="OFFSET 0",
+        raises_out_of_range=True,
+        max_columns=1_600,
+    ),
+    "spark": Dialect(
+        title="Spark",
+        name=literals.spark_name,
+        name_key=str.lower,
+        text=literals.spark_text,
+        finite=lambda value: f"{float_literal(value)}D",
+        without_nan="nanvl({0}, NULL)",
+        as_text="CAST({0} AS STRING)",
+        is_number="typeof({0}) RLIKE '^(float|double|decimal.*|[a-z]*int)$'",
+        any_as_number="CAST(CAST({0} AS STRING) AS DOUBLE)",
+        trimmed="BTRIM({0}, ' \\t\\n\\r')",
+        # Spark overflows its stack on a long `a + b + ...`, and is slow to plan many columns.
+        ordered_sum="aggregate(array(\n{terms}\n), {base}, (total, score) -> total + score)",
+        max_columns=10_000,
+    ),
+}
