@@ -1,6 +1,6 @@
 """Every form of every target that can be run, on every kind of model. The registry is the list."""
 
-from functools import cache
+from functools import cache, partial
 
 import pytest
 
@@ -8,6 +8,7 @@ import treegen
 from support.agreement import assert_agrees
 from support.every_model import format_1_models, format_2_models, rows_of
 from support.needs import absent
+from support.servers import run_options
 from support.wrapped_models import wrapped_models
 from treegen.exporters.registry import TARGETS
 from treegen.toolchain import ToolMissing
@@ -29,13 +30,18 @@ def cases():
 
 @pytest.mark.parametrize(("target", "options"), FORMS)
 def test_it_agrees_with_the_reference(target, options, tmp_path):
-    written = []
+    written, running = [], run_options(options)
     for name, (model, rows) in cases().items():
         path = tmp_path / f"case_{name}{target.suffix}"
+        if name == "clashing_names" and target.suffix == ".sql" and not running:
+            with pytest.raises(treegen.TreegenError, match="takes a_b and A_B for one column"):
+                treegen.export(model, path, **options)
+            continue
         treegen.export(model, path, **options)
         written.append((model, path, rows))
+    run = partial(target.run, **running)
     try:
-        results = target.run_all(written) if target.run_all else [target.run(*c) for c in written]
+        results = target.run_all(written) if target.run_all else [run(*case) for case in written]
     except ToolMissing as reason:
         absent(str(reason))
     for (model, path, _), outcomes in zip(written, results, strict=True):

@@ -56,6 +56,7 @@ def test_slips_are_caught_and_the_right_file_passes(target, tmp_path):
         assert garden().predict([check.first.row]) != slip.predict([check.first.row])
 
 
+@pytest.mark.thorough
 def test_every_target_is_tried_when_no_file_is_named():
     tool("g++")
     report = treegen.verify(HAZARDS["weather"]())

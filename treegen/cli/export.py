@@ -51,4 +51,6 @@ def command(
     verify = verify or (data is not None and can_run and export_options.get("scores") != "int")
     loaded = treegen.load(model)
     rows = rows_from(loaded, data, options)
-    write_outputs(loaded, outputs, export_options, verify=verify, rows=rows, **take(options, RUN_OPTIONS))
+    write_outputs(
+        loaded, outputs, export_options, verify=verify, rows=rows, **take(options, RUN_OPTIONS)
+    )

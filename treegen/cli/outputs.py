@@ -114,7 +114,9 @@ def _notes_on_rows(
     return [] if rows is None or notes is None else notes(model, rows, **options_for(path, options))
 
 
-def _verify_contents(model: Model, rendered: Mapping[Path, Rendered], rows: Floats | None, **running: Any) -> None:
+def _verify_contents(
+    model: Model, rendered: Mapping[Path, Rendered], rows: Floats | None, **running: Any
+) -> None:
     from treegen.verification.verify import Trial
 
     contents = {

@@ -36,7 +36,11 @@ _MAX_WORKERS = 4  # each holds all the answers of one file
 
 
 def verify(
-    model: Model | PathLike, *paths: PathLike, data: Any = None, max_rows: int | None = None, **options: Any
+    model: Model | PathLike,
+    *paths: PathLike,
+    data: Any = None,
+    max_rows: int | None = None,
+    **options: Any,
 ) -> Report:
     """Run the exported files, or fresh ones of every target, and compare them with the model.
 
@@ -74,7 +78,9 @@ def verify(
 class Trial:
     """One model's rows and right answers, to hold any number of files against."""
 
-    def __init__(self, model: Model, data: Any = None, max_rows: int | None = None, **options: Any) -> None:
+    def __init__(
+        self, model: Model, data: Any = None, max_rows: int | None = None, **options: Any
+    ) -> None:
         if unknown := sorted(options.keys() - RUN_OPTIONS.keys()):
             raise TreegenError(f"verify has no option {unknown[0]!r}")
         self._options = options

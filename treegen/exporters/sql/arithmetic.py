@@ -180,7 +180,9 @@ class Arithmetic:
         (z,) = terms
         if operation in ("negate", "abs"):
             least = 0 if operation == "abs" else -math.inf
-            return self._spelled("ABS({0})" if least == 0 else "(-({0}))", [z], replace(z, least=least))
+            return self._spelled(
+                "ABS({0})" if least == 0 else "(-({0}))", [z], replace(z, least=least)
+            )
         if operation == "float32":
             return self._float32(z)
         if operation == "exp":

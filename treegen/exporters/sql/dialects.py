@@ -1,8 +1,9 @@
 """What differs between the engines, as data. A spelling is a `str.format` pattern."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
 
 from treegen.exporters.language import float_literal
 from treegen.exporters.sql import literals
@@ -34,6 +35,7 @@ class Dialect:
     ordered_sum: str | None = None  # of {terms}, from {base}; without it each tree is a column
     raises_out_of_range: bool = False  # where IEEE arithmetic gives an infinity or rounds to 0
 
+    when_large: Mapping[str, Any] = field(default_factory=dict)  # fields that then change
     max_columns: int
     max_stages: int = 100
     max_nesting: int = 30  # of CASE in CASE
@@ -46,7 +48,9 @@ class Dialect:
     def threshold(self, value: float) -> str:
         if value.is_integer() and abs(value) < 2**53:
             return str(int(value))
-        return self.compared(value) if self.compared and math.isfinite(value) else self.number(value)
+        return (
+            self.compared(value) if self.compared and math.isfinite(value) else self.number(value)
+        )
 
 
 DIALECTS = {
@@ -66,9 +70,13 @@ DIALECTS = {
         as_text="CAST({0} AS TEXT) COLLATE BINARY",
         is_number="typeof({0}) IN ('integer', 'real')",
         any_as_number="CAST({0} AS REAL)",
-        truth_as_text="CASE {0} WHEN 1 THEN 'true' WHEN 0 THEN 'false' ELSE {0} END",
+        truth_as_text="CASE +{0} WHEN 1 THEN 'true' WHEN 0 THEN 'false' ELSE {0} END",
         trimmed="TRIM({0}, char(9, 10, 13, 32))",
         fence="LIMIT -1 OFFSET 0",
+        when_large={
+            "finite": literals.sqlite_unpooled_value,
+            "compared": lambda value: literals.sqlite_unpooled(literals.sqlite_number(value)),
+        },
         max_columns=2_000,
         max_nesting=13,  # its parser has a stack of 100
     ),

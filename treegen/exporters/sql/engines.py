@@ -66,7 +66,9 @@ def _sqlite(job: Job) -> list[Result]:
         try:
             database.execute(job.creation)
             marks = ", ".join("?" * len(job.columns))
-            database.executemany(f"INSERT INTO {standard_name(job.table)} VALUES ({marks})", job.rows)
+            database.executemany(
+                f"INSERT INTO {standard_name(job.table)} VALUES ({marks})", job.rows
+            )
             return [_fetched(database.execute(query)) for query in job.queries]
         except sqlite3.Error as error:
             raise _failure("SQLite", error) from None
@@ -108,7 +110,7 @@ def _postgres(job: Job, server: str | None) -> list[Result]:
 
 
 def connect_to_postgres(server: str) -> Any:
-    """Only `server` says where to connect. The password alone may come from libpq's usual places."""
+    """Only `server` says where to connect. A password may come from libpq's usual places."""
     import psycopg
     from psycopg.conninfo import conninfo_to_dict
 

@@ -1,4 +1,4 @@
-"""The user's columns as the values that tests read: a double or a bytewise text, and NULL for missing.
+"""The user's columns as tests read them: a double or a bytewise text, and NULL for missing.
 
 A cell means what it means to `runtime.cells`, as far as SQL can follow it.
 """
@@ -33,10 +33,7 @@ def _category(dialect: Dialect, member: InputMember, cell: str) -> str:
     trimmed = dialect.bytewise.format(dialect.trimmed.format(whole))
     arms = []
     if dialect.truth_as_text and all(text.strip().lower() in TRUTH for text in texts):
-        word = dialect.truth_as_text.format(cell)
-        trimmed = dialect.trimmed.format(
-            dialect.as_text.format(f"CASE WHEN {dialect.is_number.format(cell)} THEN {word} ELSE {cell} END")
-        )
+        trimmed = dialect.trimmed.format(dialect.as_text.format(dialect.truth_as_text.format(cell)))
     if numerals := _numerals(texts):
         number = _any_number(dialect, cell)
         spelt = "".join(
@@ -44,7 +41,9 @@ def _category(dialect: Dialect, member: InputMember, cell: str) -> str:
             for value, text in numerals.items()
         )
         unseen = f"NULLIF(LOWER({whole}), 'nan')"
-        arms.append((dialect.is_number.format(cell), f"CASE {number}{spelt}\n    ELSE {unseen} END"))
+        arms.append(
+            (dialect.is_number.format(cell), f"CASE {number}{spelt}\n    ELSE {unseen} END")
+        )
     if exact := [text for text in texts if text != text.strip() or text in others]:
         arms.append((f"{whole} IN ({', '.join(map(dialect.text, exact))})", whole))
     value = f"NULLIF({trimmed}, '')"

@@ -30,11 +30,22 @@ def sqlite_number(value: float) -> str:
         head = float(f"{value:.{digits}g}")
         if math.isfinite(head) and _sqlite_reads(head):
             # An error in the tail's last digits is far below the last bit of the sum.
-            return f"({float_literal(head)} {'+' if value > head else '-'} {abs(value - head):.12g})"
+            sign = "+" if value > head else "-"
+            return f"({float_literal(head)} {sign} {abs(value - head):.12g})"
     fraction, exponent = math.frexp(value)
     whole, rest = divmod(abs(exponent - 53), _LARGEST_SHIFT)
     factors = [f"CAST({int(fraction * 2**53)} AS REAL)", *[str(2**_LARGEST_SHIFT)] * whole]
     return "(" + (" * " if exponent > 53 else " / ").join([*factors, str(2**rest)]) + ")"
+
+
+def sqlite_unpooled(number: str) -> str:
+    """SQLite compares each constant operand with all before it, unless it calls a function."""
+    return f"IFNULL({number.strip('()') if number.count('(') == 1 else number}, 0)"
+
+
+def sqlite_unpooled_value(value: float) -> str:
+    number = sqlite_number(value)
+    return sqlite_unpooled(number) if number[0] == "(" else number
 
 
 def _sqlite_reads(value: float) -> bool:

@@ -1,6 +1,7 @@
 """A model as one SELECT: a stage that reads the table, stages that compute, and the answers."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from treegen.exporters.inputs import input_members
@@ -27,13 +28,15 @@ class _Select(NamedTuple):
 def render(
     model: Model, *, dialect: str = "sqlite", table: str = "input", id: str | Sequence[str] = ()
 ) -> Rendered:
-    interface = Interface(dialect, table, id if isinstance(id, list | tuple) else [id])  # type: ignore[list-item]
-    quoted, stages = interface.dialect.name, Stages(interface.dialect)
+    interface = Interface(dialect, table, [id] if isinstance(id, str) else id)
+    is_large = sum(len(tree.leaves) for tree in model.trees) > _MOST_READABLE_LEAVES
+    spelling = replace(interface.dialect, **(interface.dialect.when_large if is_large else {}))
+    quoted, stages = spelling.name, Stages(spelling)
     titles = answer_names(model)
     stages.check_width(max(len(titles) + len(interface.carried), len(model.used_features)))
     interface.check_distinct(model.features[n].name for n in model.used_features)
     is_one_tree = len(model.trees) == 1
-    is_small = is_one_tree and len(model.trees[0].leaves) <= _MOST_READABLE_LEAVES
+    is_small = is_one_tree and not is_large
 
     raw = [] if is_one_tree else list(map(stages.new_name, raw_names(model)))
     columns = _columns(model, stages)
@@ -57,7 +60,7 @@ def render(
         moves_thresholds=model.precision == "float32" and _tests_numbers(model),
         selects=selects,
         # Without one, a filter on a small tree's answers can still use the table's indexes.
-        fence="" if is_small and len(selects) == 1 else interface.dialect.fence,
+        fence="" if is_small and len(selects) == 1 else spelling.fence,
         answers=last,
     )
     return Rendered(text.encode())

@@ -98,7 +98,9 @@ class Scorer:
                 if start + per_stage < len(parts):
                     totals[score] = arithmetic.atom(totals[score], "subtotal")
         means = (
-            total if divisor == 1 else arithmetic.apply("divide", total, arithmetic.constant(divisor))
+            total
+            if divisor == 1
+            else arithmetic.apply("divide", total, arithmetic.constant(divisor))
             for total, divisor in zip(totals, map(float, model.divisors), strict=True)
         )
         return list(map(arithmetic.stored, means, names))
@@ -137,7 +139,9 @@ class Scorer:
             known.append(arithmetic.atom(step, name))
         answers = [arithmetic.expression(each, known) for each in formula.values]
         if self._model.classes is not None:
-            ranks = [arithmetic.atom(arithmetic.expression(x, known), "rank") for x in formula.ranks]
+            ranks = [
+                arithmetic.atom(arithmetic.expression(x, known), "rank") for x in formula.ranks
+            ]
             answers.insert(0, self._first_largest(ranks))
         return [Printed(each.text, each.reads) for each in answers]
 
