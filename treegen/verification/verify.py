@@ -63,9 +63,9 @@ def verify(
     contents: dict[str, tuple[str, bytes]] = {}
     refusals = []
     for suffix, target in TARGETS.items():
-        for form, options in target.forms.items():
+        for form, settings in target.forms.items():
             try:
-                (rendered,) = render_all(model, [Path(f"model{suffix}")], options).values()
+                (rendered,) = render_all(model, [Path(f"model{suffix}")], settings).values()
                 contents[form] = f"model{suffix}", rendered.content
             except TreegenError as refusal:
                 refusals.append(Check(form, "not checked", remark=str(refusal)))

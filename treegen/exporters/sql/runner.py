@@ -53,7 +53,7 @@ def run(model: Model, path: Path, rows: Floats, postgres: str | None = None) -> 
 def _columns(model: Model, interface: Interface, rows: Floats, n_with_null: int) -> list[Column]:
     """In the first rows a missing number is NULL, and in the others NaN."""
     cells = list(zip(*samples_of(model, rows), strict=True))
-    columns = {}
+    columns: dict[object, Column] = {}
     # Those that no test reads are there too, in case the file was edited to read them.
     for number in dict.fromkeys([*model.used_features, *range(len(model.features))[:100]]):
         feature, values = model.features[number], rows[:, number]
