@@ -33,6 +33,7 @@ class Dialect:
     # Ends a stage, so that the planner does not copy its expressions into each of their uses.
     fence: str = ""
     ordered_sum: str | None = None  # of {terms}, from {base}; without it each tree is a column
+    around_trees: str = "{0}"
     raises_out_of_range: bool = False  # where IEEE arithmetic gives an infinity or rounds to 0
 
     when_large: Mapping[str, Any] = field(default_factory=dict)  # fields that then change
@@ -120,6 +121,8 @@ DIALECTS = {
         trimmed="BTRIM({0}, ' \\t\\n\\r')",
         # Spark overflows its stack on a long `a + b + ...`, and is slow to plan many columns.
         ordered_sum="aggregate(array(\n{terms}\n), {base}, (total, score) -> total + score)",
+        # It would compile the trees to Java, which takes minutes. Within this call it does not.
+        when_large={"around_trees": "transform_values(map(0, {0}), (k, v) -> v)[0]"},
         max_columns=10_000,
     ),
 }

@@ -76,7 +76,8 @@ class Scorer:
             by_leaf.insert(0, [labels[n] for n in evaluate.class_positions(model, raw).tolist()])
         notes = leaf_evidence(tree, model) if is_for_reading else ()
         first = self._cases.tree(tree, by_leaf[0], notes)
-        return [first, *(self._cases.tree(tree, values) for values in by_leaf[1:])]
+        cases = [first, *(self._cases.tree(tree, values) for values in by_leaf[1:])]
+        return [x._replace(text=self._dialect.around_trees.format(x.text)) for x in cases]
 
     def raw_scores(self, names: list[str]) -> list[Term]:
         """The trees' leaves, added in the model's order, as columns of these names."""
@@ -117,6 +118,7 @@ class Scorer:
         texts = [term.text for term in terms]
         if form := self._dialect.ordered_sum:
             text = form.format(terms=indented(",\n".join(texts)), base=base.text)
+            text = self._dialect.around_trees.format(text)
         else:
             lines = (" + ".join(texts[n : n + 6]) for n in range(0, len(texts), 6))
             text = "\n  + ".join([base.text, *lines])
