@@ -148,6 +148,13 @@ def test_a_row_on_the_threshold_is_positive(inner, method, positive):
     assert isinstance(model.output, Link) == hasattr(inner, "decision_function")
 
 
+@pytest.mark.parametrize("positive", [0, 1])
+def test_a_threshold_that_is_one_of_xgboosts_own_probabilities(positive):
+    inner = CLASSIFIERS["xgboost"]().fit(X, labels(2))
+    for threshold in np.unique(inner.predict_proba(X)[:, positive])[:6]:
+        checked(FixedThresholdClassifier(inner, threshold=threshold, pos_label=positive), X)
+
+
 @pytest.mark.parametrize("threshold", ["auto", 0.0, 1.0, 2.0])
 @pytest.mark.parametrize("inner", ["tree", "boosting"])
 def test_thresholds_at_the_ends(inner, threshold):

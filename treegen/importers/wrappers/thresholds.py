@@ -15,6 +15,8 @@ from treegen.importers.wrappers.panel import Panel, import_members, require_fitt
 from treegen.ir import Link
 from treegen.ir.expressions import Expression, Number, apply
 
+_ROUNDINGS = 8  # float32 steps by which XGBoost's sum of some hundred trees is seldom further off
+
 
 def import_frozen(source: Any, sample: Sample | None) -> Unwrapping:
     return (yield Part(source.estimator, sample, "its estimator"))
@@ -50,6 +52,8 @@ def _import(
     if threshold == "auto":
         threshold = 0.5 if method == "predict_proba" else 0.0
     threshold = float(np.clip(float(threshold), -BEYOND_EVERY_SCORE, BEYOND_EVERY_SCORE))
+    if any(panel.members[0].imported.from_xgboost) and isinstance(panel.models[0].output, Link):
+        threshold -= _rounding_of_xgboost(threshold, is_first) if method == "predict_proba" else 0
     # The positive class gets the tie.
     if method == "predict_proba" and is_first:
         response, bound = apply("negate", panel.values(0)[0]), -threshold
@@ -59,6 +63,21 @@ def _import(
         response = panel.decision(0)[0]
         bound = -threshold if is_first else math.nextafter(threshold, -math.inf)
     return with_second_above(panel, classes, response, bound)
+
+
+def _rounding_of_xgboost(threshold: float, is_first: bool) -> float:
+    """How far below a threshold our probability may be for the row whose own it was.
+
+    A threshold that is read off a curve is some row's probability, as XGBoost rounded it to
+    float32. All rows with the same leaves are then on it, and few others are this near.
+    """
+    is_rounded = float(np.float32(threshold)) == threshold and (threshold * 1024) % 1 != 0
+    if not (is_rounded and 0 < threshold < 1):
+        return 0.0
+    second = 1 - threshold if is_first else threshold
+    raw_error = _ROUNDINGS * (1 + abs(math.log(threshold / (1 - threshold))))
+    error = max(threshold, second * is_first) + second * (1 - second) * raw_error
+    return float(np.finfo(np.float32).eps) * error
 
 
 def with_second_above(
