@@ -168,7 +168,7 @@ def test_a_tuned_threshold_on_calibrated_probabilities(folds):
     assert is_exact(checked(fitted.fit(X, WORDS[labels(2)]))) != folds
 
 
-@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize("n_classes", [2, *thorough(3)])
 def test_soft_voting_over_every_library(n_classes):
     members = [(name, make()) for name, make in CLASSIFIERS.items()]
     members.insert(1, ("unused", "drop"))
@@ -199,7 +199,7 @@ def test_voters_keep_their_own_categories_and_missing_rules():
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])
-@pytest.mark.parametrize("inner", ["tree", "forest", "histogram", "xgboost", "adaboost"])
+@pytest.mark.parametrize("inner", ["forest", "histogram", *thorough("tree", "xgboost", "adaboost")])
 def test_one_against_the_rest(inner, n_classes):
     fitted = OneVsRestClassifier(CLASSIFIERS[inner]()).fit(X, WORDS[labels(n_classes)])
     assert is_exact(checked(fitted))
@@ -294,7 +294,7 @@ def test_the_folds_of_lightgbm_are_averaged(objective):
     assert_close(ours, np.mean(folds.predict(X), axis=0))
 
 
-@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize("n_classes", [2, *thorough(3)])
 def test_a_decision_function_passes_through_other_wrappers(n_classes, tmp_path):
     bags = ensemble.BaggingClassifier(CLASSIFIERS["adaboost"](), 2, random_state=0)
     inner = make_pipeline(OneVsRestClassifier(bags))
