@@ -5,9 +5,11 @@ import gzip
 import pandas as pd
 import pytest
 
+import treegen
 from support.tables import EXAMPLES, with_warnings
 from treegen import TreegenError
 from treegen.tables import lines
+from treegen.tables.scoring import read_rows
 from treegen.tables.training import read_dataset
 
 WEATHER = (EXAMPLES / "weather.csv").read_text()
@@ -51,16 +53,18 @@ SETTLED = [
     ("x;y\n987;a\n1.234;b\n", ["t.csv:3:1: '1.234'", "--decimal"], {"decimal": ","}),
     *(
         (table(map(form.format, numbers(8))), ["t.csv:2:1:", "sign or unit"], {"categorical": "x"})
-        for form in ("({})", "{}-", "{} kg", "{}%", "{} %")
+        for form in ("({})", "{}-", "{} kg")
     ),
     (table(["$1", "€2", "$3", "€4", "$5", "€6"]), ["t.csv:2:1:", "unit"], {"categorical": "x"}),
     (
-        table("ab" * 9, [f"{n}%" for n in numbers(9)]),
-        ["t.csv:2:2:", "'0.5%'", "--task classification"],
+        table("ab" * 9, [f"{n} kg" for n in numbers(9)]),
+        ["t.csv:2:2:", "'0.5 kg'", "--task classification"],
         {"task": "classification"},
     ),
     (table(["1E5", "10E4"]), ["t.csv:3:1: '10E4'", "--categorical x"], {"categorical": "x"}),
     (table(["1.1", "1.9", "1.10"]), ["t.csv:4:1: '1.10'", "--decimal ."], {"decimal": "."}),
+    ("version,y\n2.2,u\n2.20,v\n", ["t.csv:3:1: '2.20'"], {"categorical": "version"}),
+    ("part no,y\n12E3,u\n2E7,v\n", ["t.csv:2:1: '12E3'"], {"categorical": "part no"}),
     ("a,,y\n1,2,u\n3,4,v\n", ["t.csv:1:2:", "no name", "--ignore x1"], {"ignore": "x1"}),
     ("a,a,y\n1,2,u\n3,4,v\n", ["t.csv:1:", "1 and 2", "'a'"], {"no_header": True, "skip_rows": 1}),
 ]
@@ -150,6 +154,7 @@ def test_an_endless_line_is_refused(saved, monkeypatch):
         ([f"D{n}" for n in range(60)] * 2, "looks like identifiers, such as 'D0'"),
         (range(1, 15), "looks like identifiers"),
         ([f"{n}th" for n in range(4, 12)], "numbers with a sign or unit"),
+        ([f"{2**n} GB" for n in range(7)] * 3, "numbers with a sign or unit"),
         ([f"{n}:30" for n in range(8, 16)], "looks like times, such as '8:30'"),
         ([2, 4, "more"] * 4, "t.csv:4:1: column 'x' holds both numbers and text"),
         (["12", "007"], "t.csv:3:1: column 'x' is read as numbers, though '007'"),
@@ -198,6 +203,8 @@ def test_the_task_follows_the_target(saved, labels, task, classes, warning):
         (["NA", "EU", "US"], {"na": ["?", "NA"]}, ("EU", "US")),
         (["NA", "TRUE", "FALSE"], {}, ("FALSE", "TRUE")),
         (["NA", "M", "F"], {}, ("F", "M")),
+        (["NA", "POS", "NEG"], {}, ("NEG", "POS")),
+        (["10%", "20%"], {}, ("10%", "20%")),
         (["007", "7"], {"categorical": "x"}, ("007", "7")),
         (["0.5", "2"], {"categorical": "x"}, ("0.5", "2")),
         (["9007199254740993", "2"], {"categorical": "x"}, ("2", "9007199254740993")),
@@ -209,6 +216,37 @@ def test_the_task_follows_the_target(saved, labels, task, classes, warning):
 def test_categories_are_as_written(saved, cells, options, categories):
     found = read_dataset(saved(table(cells)), **options).features[0].categories
     assert repr(found) == repr(categories)
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["1.1", "1.10", "2.5", "2.50", "1.9"],
+        ["1.1", "1.10", "3.2"],
+        ["10E4", "25E3", "100000"],
+    ],
+)
+def test_numbers_that_are_spelt_like_codes_are_numbers(saved, cells):
+    dataset, said = with_warnings(read_dataset, saved(table(cells)))
+    assert (dataset.columns[0].tolist(), said) == (list(map(float, cells)), "")
+
+
+def test_percentages_are_the_numbers_that_a_spreadsheet_holds(saved):
+    cells = ["3.5%", "0", "-7 %", "12.1%", "100%", "0.07%"]
+    fractions = [0.035, 0, -0.07, 0.121, 1, 0.0007]
+    path = saved(table(cells, cells))
+    model, said = with_warnings(treegen.train, path)
+    assert "t.csv:2:1: column 'x' holds percentages, so '3.5%' is the number 0.035" in said
+    cases, _ = with_warnings(read_rows, model, path, answers="required")
+    assert cases.rows[:, 0].tolist() == cases.answers.tolist() == fractions
+    assert model.predict([[each] for each in fractions]).tolist() == fractions
+    with pytest.raises(TreegenError, match="'5%' is not a number"):
+        read_rows(model, saved(table(["5%", "7"])))
+
+
+def test_a_target_of_many_small_classes_is_no_column_of_identifiers():
+    letters = list("abcdefghijklmnopqrstuvwxyz" * 2)[:40]
+    assert len(read_dataset({"x": range(40), "y": letters}).classes) == 26
 
 
 def test_na_among_abbreviations_is_one_of_them(saved):

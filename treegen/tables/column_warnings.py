@@ -12,10 +12,9 @@ from treegen.tables.frames import Numbers
 from treegen.tables.messages import counted, flag, shown, warn
 from treegen.tables.numerals import is_numeral, split_currency
 from treegen.tables.sources import Cells
-from treegen.tables.text_cells import TextCells
+from treegen.tables.text_cells import FEW_LEVELS, TextCells
 
 _ENOUGH_ROWS = 10  # in fewer, any column may have no repeats
-_FEW_LEVELS = 5
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = re.compile(
     rf"(?:(?:19|20)\d\d[-/][01]\d|\d{{4}}[-/.年]\d\d?[-/.月]\d\d?日?|\d\d?[-/.]\d\d?[-/.](?:\d\d){{1,2}}"
@@ -40,9 +39,14 @@ def are_identifiers(cells: Cells, column: Numbers | Categories) -> bool:
     return is_whole and len(np.unique(column)) >= 0.9 * len(column)
 
 
+def are_levels(column: Numbers | Categories) -> bool:
+    """Values that repeat, such as 16 GB and 32 GB, serve as categories. Measurements do not."""
+    return isinstance(column, Categories) and 2 * len(column.labels) <= (column.codes >= 0).sum()
+
+
 def refuse_amounts(cells: Cells, column: Numbers | Categories, remedy: str) -> None:
-    """As categories they would lose their order, and 3.5% may be the number 3.5 or 0.035."""
-    if not isinstance(column, Categories) or column.declared or len(column.labels) <= _FEW_LEVELS:
+    """As categories they would lose their order."""
+    if not isinstance(column, Categories) or column.declared or len(column.labels) <= FEW_LEVELS:
         return
     if _mostly(column, lambda text: _is_amount(text) and not _NUMBERED_NAME.fullmatch(text)):
         row = int(np.argmax(column.codes >= 0))
@@ -97,9 +101,9 @@ def _near_duplicates(column: Categories) -> Iterator[tuple[int, int]]:
 def _unfit_kind(column: Categories) -> str | None:
     if _mostly(column, _DATE.fullmatch):
         return "dates"
-    if len(column.labels) > _FEW_LEVELS and _mostly(column, _TIME.fullmatch):
+    if len(column.labels) > FEW_LEVELS and _mostly(column, _TIME.fullmatch):
         return "times"
-    if len(column.labels) > _FEW_LEVELS and _mostly(column, _is_amount):
+    if len(column.labels) > FEW_LEVELS and _mostly(column, _is_amount):
         return "numbers with a sign or unit"
     filled = int((column.codes >= 0).sum())
     return "identifiers" if filled >= 100 and 2 * len(column.labels) >= filled else None

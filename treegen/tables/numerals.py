@@ -77,6 +77,7 @@ class Evidence:
     is_complete: bool  # the column comes whole, not in blocks
     marks: dict[str, str] = field(default_factory=dict)  # each with a cell that shows it
     currencies: set[str] = field(default_factory=set)
+    has_percentages: bool = False
     relied_on: tuple[str, float] | None = None  # a cell of two readings, and the one that it got
 
     def add(self, texts: Iterable[str]) -> Notation:

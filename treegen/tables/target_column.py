@@ -10,7 +10,7 @@ from treegen.tables.messages import counted, flag, shown, warn
 from treegen.tables.sources import Cells
 
 _FEW_VALUES = 20
-_MOST_CLASSES_OF_ONE_ROW = 1000  # where the user asked for classes
+_MOST_CLASSES_OF_ONE_ROW = 1000
 
 
 def read_answers(
@@ -41,8 +41,9 @@ def _refuse_identifiers(cells: Cells, answers: Numbers | Categories, task: str |
     """With a class for each row, a tree's leaves take memory by the square of the rows."""
     if isinstance(answers, Categories):
         count = int(np.count_nonzero(answers.counts))
-        most = _FEW_VALUES if task is None else _MOST_CLASSES_OF_ONE_ROW
-        if count <= max(most, (answers.codes >= 0).sum() / 2):
+        are_too_many = count > max(_MOST_CLASSES_OF_ONE_ROW, (answers.codes >= 0).sum() / 2)
+        are_names = task is None and count > _FEW_VALUES and are_identifiers(cells, answers)
+        if not (are_too_many or are_names):
             return
         found, remedy = f"{count:,} values", flag("categorical", cells.name)
     elif task is None and are_identifiers(cells, answers):

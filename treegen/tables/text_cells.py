@@ -2,7 +2,8 @@
 
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from decimal import Decimal
 from functools import cached_property
 
 import numpy as np
@@ -14,24 +15,18 @@ from treegen.ir import Feature
 from treegen.ir.floats import Floats, Ints
 from treegen.runtime.cells import TRUTH, CellReader, tidy
 from treegen.tables.categories import Categories, is_whole, relabelled
+from treegen.tables.codes import first_part_code, first_version
 from treegen.tables.messages import flag, shown, warn
 from treegen.tables.numerals import Evidence, Notation, PlainNumbers, plain_numbers, split_currency
 from treegen.tables.options import Reading
-from treegen.tables.text_columns import (
-    FIRST_CELLS,
-    Texts,
-    all_match,
-    factorize,
-    first_bytes,
-    first_true,
-    holds,
-    is_among,
-    lengths,
-)
+from treegen.tables.text_columns import FIRST_CELLS, Texts, factorize, first_bytes, lengths
 
+_PERCENTAGE = re.compile(r"[-+−]?(?:\d+|\d*[.,]\d+)\s?%")
 _PART_CODE = re.compile(r"\d+[eE]\d+")
 _ABBREVIATION = re.compile(r"(?!TRUE|FALSE|YES|NO$)[A-Z]{2,5}")
+_REGION = re.compile(r"(?!NO|OK)[A-Z]{2}|AMER|APAC|APJ|ASIA|EMEA|LATAM|MENA")
 _FEW = 10
+FEW_LEVELS = 5  # so few values, such as 10% and 20%, may as well be categories
 _NAME_THE_MARK = "Name the decimal mark: --decimal , or --decimal ."
 _WORDS_FOR_NOTHING = re.compile(r"[-–—.?*]+|n[./]?a\.?|null|nil|missing|unknown|#.*", re.IGNORECASE)
 
@@ -62,6 +57,8 @@ class TextCells:
     def infer(self, as_text: str) -> Floats | Categories:
         """Numbers or categories, as the cells suggest. `as_text` is the flag that forces text."""
         if self._plain_numbers is None and None in self._distinct_numbers:
+            if len(self._distinct) > FEW_LEVELS and self._fractions is not None:
+                return self._fractions
             self._check_is_text(as_text)
             return self.categories()
         numbers = self.numbers()
@@ -83,6 +80,8 @@ class TextCells:
     def numbers(self) -> Floats:
         if self._plain_numbers is not None:
             return self._plain_numbers
+        if self._fractions is not None:
+            return self._fractions
         if None in self._distinct_numbers:
             raise self._not_a_number(self._distinct_numbers.index(None))
         return np.array(self._distinct_numbers, np.float64)[self._codes]
@@ -113,6 +112,8 @@ class TextCells:
             values = self._codes_of_texts(reader)
         elif self._plain_numbers is not None:
             return self._plain_numbers
+        elif feature.kind == "number" and self._fractions is not None:
+            return self._fractions
         else:
             values = [
                 self._read_word(reader, code) if number is None else number
@@ -189,6 +190,24 @@ class TextCells:
         return [math.nan if number in self._missing_numbers else number for number in numbers]
 
     @cached_property
+    def _fractions(self) -> Floats | None:
+        """For a column of percentages: the numbers that a spreadsheet holds for them."""
+        cells = [text for text in self._distinct if text not in (*self.reading.missing, "0")]
+        if not cells or not all(_PERCENTAGE.fullmatch(text) for text in cells):
+            return None
+        bare = replace(self, column=pc.replace_substring(self.column, "%", ""))
+        distinct, of_row = np.unique(bare.numbers(), return_inverse=True)
+        fractions = np.array([float(Decimal(repr(each)) / 100) for each in distinct.tolist()])
+        if not self.evidence.has_percentages:
+            self.evidence.has_percentages = True
+            row = self._first_row_of(self._distinct.index(cells[0]))
+            warn(
+                f"{self.place(row)}: column {shown(self.name)} holds percentages, so "
+                f"{shown(cells[0])} is the number {fractions[of_row[row]]:g}"
+            )
+        return fractions[of_row]
+
+    @cached_property
     def _plain(self) -> PlainNumbers | None:
         return plain_numbers(self.column, self.reading.missing)
 
@@ -218,7 +237,10 @@ class TextCells:
         if self.reading.na is not None or "NA" not in self._distinct:
             return False
         others = [text for text in self._distinct if text not in self.reading.missing]
-        return 2 * sum(bool(_ABBREVIATION.fullmatch(text)) for text in others) > len(others)
+        # R writes NA beside POS and NEG too, but then no other cell marks a missing value.
+        has_other_marker = len(others) + 1 < len(self._distinct)
+        kind = _ABBREVIATION if has_other_marker else _REGION
+        return 2 * sum(bool(kind.fullmatch(text)) for text in others) > len(others)
 
     def _first_padded_code(self, numbers: Floats) -> int | None:
         texts = self._plain.texts if self._plain else pc.utf8_trim_whitespace(self.column)
@@ -228,23 +250,9 @@ class TextCells:
         return next((row for row in rows.tolist() if _is_padded_code(self.text(row))), None)
 
     def _first_disguised_code(self, are_whole: bool) -> int | None:
-        """The part code 10E4, which is not how programs write 1E5; or version 1.10 beside 1.1."""
         if self._plain is None:
             return None
-        texts = self._plain.texts
-        if are_whole:
-            if not (holds(texts, "E") and all_match(texts, r"^(\d+(E\d+)?|nan)$")):
-                return None
-            return first_true(pc.match_substring_regex(texts, r"^\d\d+E"))
-        version = r"^(\d+\.(0|[1-9]\d?)|nan)$"
-        if not all_match(texts[:FIRST_CELLS], version):
-            return None
-        distinct = pc.unique(texts).to_pylist()
-        ones = {text + "0" for text in distinct if text.endswith(".1")}
-        tenth = next((text for text in distinct if text in ones), None)
-        if tenth is None or not all_match(texts, version):
-            return None
-        return first_true(is_among(texts, [tenth]))
+        return (first_part_code if are_whole else first_version)(self.name, self._plain.texts)
 
     def _check_is_text(self, as_text: str) -> None:
         """Refuse numbers with stray words. Levels such as 2, 4 and `more` get a warning."""

@@ -12,6 +12,7 @@ from treegen.limits import MAX_FEATURES, check_limit
 from treegen.tables.categories import Categories
 from treegen.tables.column_warnings import (
     are_identifiers,
+    are_levels,
     refuse_amounts,
     warn_of_feature,
     warn_of_spellings,
@@ -143,9 +144,9 @@ def _feature_column(
         return None
     if not as_categories:
         keep = flag("categorical", cells.name)
-        refuse_amounts(
-            cells, whole, f"{keep} to make each a category, or {flag('ignore', cells.name)}"
-        )
+        if not are_levels(whole):
+            ignore = flag("ignore", cells.name)
+            refuse_amounts(cells, whole, f"{keep} to make each a category, or {ignore}")
         if are_identifiers(cells, whole):
             warn(
                 f"{cells.origin}: left out column {shown(cells.name)}, which looks like "
