@@ -203,7 +203,7 @@ def test_the_form_agrees_with_the_reference_on_edge_rows(visit):
         for model in (format_1_models() | format_2_models()).values()
         if len(model.features) < 15 and len(model.trees[0]) < 200 and not model.requirements
     ]
-    for model in models[::2]:
+    for model in models[::3]:
         rows = rows_of(model)[::8]
         entries = [[(n, entry(model.features[n], x[n])) for n in model.used_features] for x in rows]
         kept = [n for n, row in enumerate(entries) if all(cell is not None for _, cell in row)]

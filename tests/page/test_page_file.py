@@ -7,8 +7,10 @@ import pytest
 
 import treegen
 from support.commands import run
+from support.every_model import format_1_models, format_2_models
 from support.needs import tool
 from support.texts import parse_model
+from treegen.exporting import render_all
 
 LOAN = Path(__file__).with_name("loan.tree")
 
@@ -21,6 +23,13 @@ def test_it_is_signed_refers_to_nothing_and_is_the_same_each_time(tmp_path):
     assert re.findall(r'\b(?:src|href)="[^"]*"|://|url\(|@import', text) == ['href="data:,"']
     run("export", LOAN, "-o", path)
     assert path.read_text("utf-8") == text
+
+
+@pytest.mark.thorough
+def test_the_page_of_every_kind_of_model_holds_its_javascript_export():
+    for name, model in (format_1_models() | format_2_models()).items():
+        page, module = render_all(model, [Path("m.html"), Path("m.js")], {}).values()
+        assert module.content in page.content, name
 
 
 def test_no_page_calls_a_false_requirement_proven(tmp_path):

@@ -3,11 +3,6 @@
 from treegen.exporters.target import Target, deferred
 
 TARGETS = (
-    Target(
-        ".html",
-        deferred("html.page:render"),
-        deferred("html.runner:run"),
-        forms={"HTML": {}},
-        shows_policy=True,
-    ),
+    # It has no forms: with no files, `verify` already runs the JavaScript that a page holds.
+    Target(".html", deferred("html.page:render"), deferred("html.runner:run"), shows_policy=True),
 )
