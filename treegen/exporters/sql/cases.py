@@ -51,7 +51,7 @@ class Cases:
         )
         wide = model if model.precision == "float64" else replace(model, precision="float64")
         self._printer = Printer(Language("SQL", comparisons), wide, columns, self.category)
-        self.condition = cache(self._condition)
+        self.condition, self._stored = cache(self._condition), cache(self._store)
 
     def category(self, column: int, position: int) -> str:
         label = (self._model.columns[column].categories or ())[position]
@@ -91,11 +91,14 @@ class Cases:
 
     def _operand(self, term: Printed) -> Printed:
         if term.brackets >= _DEEPEST_BRACKETS:
-            column = self._stages.define(self._stages.new_name("holds"), term.text, term.reads)
-            return Printed(column, frozenset([column]))
+            return self._stored(term)
         if " OR " in term.text or " AND " in term.text:
             return Printed(f"({term.text})", term.reads, term.brackets + 1)
         return term
+
+    def _store(self, term: Printed) -> Printed:
+        column = self._stages.define(self._stages.new_name("holds"), term.text, term.reads)
+        return Printed(column, frozenset([column]))
 
     def tree(self, tree: Tree, values: Sequence[str], notes: Sequence[str] = ()) -> Printed:
         """`values` has what each leaf gives. With `notes` for its leaves, the tree is for reading,
@@ -122,6 +125,8 @@ class Cases:
             if swapped[node]:
                 condition, then, otherwise = opposite(condition), otherwise, then
             test = self.condition(condition)
+            if depth > _FREE_NESTING and isinstance(condition, Compound):
+                test = self._stored(test)  # SQLite's parser has no room left for its brackets
             reads |= test.reads
             waiting.append((otherwise, depth))
             if notes and self._is_moved(condition):

@@ -79,7 +79,7 @@ DIALECTS = {
             "compared": lambda value: literals.sqlite_unpooled(literals.sqlite_number(value)),
         },
         max_columns=2_000,
-        max_nesting=13,  # its parser has a stack of 100
+        max_nesting=12,  # its parser has a stack of 100
     ),
     "duckdb": Dialect(
         title="DuckDB",
@@ -106,6 +106,9 @@ DIALECTS = {
         trimmed="BTRIM({0}, E' \\t\\n\\r')",
         fence="OFFSET 0",
         raises_out_of_range=True,
+        # The planner prices every branch of a CASE, and would spend minutes on compiling them. It
+        # takes an unknown limit for a tenth of the rows, which brings its price nearer the truth.
+        when_large={"fence": "LIMIT (SELECT NULL::int8)"},
         max_columns=1_600,
     ),
     "spark": Dialect(
@@ -121,8 +124,11 @@ DIALECTS = {
         trimmed="BTRIM({0}, ' \\t\\n\\r')",
         # Spark overflows its stack on a long `a + b + ...`, and is slow to plan many columns.
         ordered_sum="aggregate(array(\n{terms}\n), {base}, (total, score) -> total + score)",
-        # It would compile the trees to Java, which takes minutes. Within this call it does not.
-        when_large={"around_trees": "transform_values(map(0, {0}), (k, v) -> v)[0]"},
+        when_large={
+            # It would compile the trees to Java, which takes minutes. Within this call it does not.
+            "around_trees": "transform_values(map(0, {0}), (k, v) -> v)[0]",
+            "finite": literals.spark_without_point,
+        },
         max_columns=10_000,
     ),
 }

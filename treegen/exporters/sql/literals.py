@@ -18,6 +18,12 @@ def with_exponent(value: float) -> str:
     return digits if "e" in digits else digits.removesuffix(".0") + "e0"
 
 
+def spark_without_point(value: float) -> str:
+    """Spark's lexer is many times slower on a number that has a decimal point."""
+    sign, digits, exponent = Decimal(repr(value)).as_tuple()
+    return f"{'-' * sign}{''.join(map(str, digits))}e{exponent}D"
+
+
 @lru_cache(maxsize=1 << 14)
 def sqlite_number(value: float) -> str:
     """SQLite reads some decimals as a neighbouring double, so those become exact arithmetic."""
