@@ -167,6 +167,16 @@ def test_a_decision_that_a_missing_value_slips_past(tmp_path, rule, rest, slippi
     assert run("check", "--strict", path).stderr.count("slips past") == len(slipping)
 
 
+def test_with_data_only_the_features_that_it_lacks_get_a_note(tmp_path):
+    path = tree_file(
+        tmp_path, 'if x < 21 and c == "red":\n    return "no"\nreturn "yes" {"yes": 2}'
+    )
+    rows = [{"x": 1, "c": "red"}, {"x": 30, "c": "red"}]
+    assert treegen.check(path, rows) == []
+    [note] = treegen.check(path, [*rows, {"x": None, "c": "red"}])
+    assert "with x missing slips past" in note.message
+
+
 def test_a_score_that_is_meant_as_a_class():
     def warnings(value, classes):
         leaves = Leaves.of_scores([value, 1.0, -0.5], [math.nan, 30, 20])

@@ -19,7 +19,7 @@ from treegen.dsl.reader import Document
 from treegen.files import PathLike
 from treegen.ir import Compound, Condition, Link, Model, Tree
 from treegen.ir.conditions import terms_of
-from treegen.ir.floats import Bools, Ints
+from treegen.ir.floats import Bools, Rows
 from treegen.limits import PROOF_SECONDS
 from treegen.loading import model_and_document
 from treegen.lower.multiway import fallback_leaves
@@ -39,21 +39,22 @@ def check(
     """The errors in a `.tree` file or, if it has none, the warnings and notes about the model.
 
     A requirement that is refuted, or undecided after `seconds`, is an error.
-    With `data`, a frame or a file, it also warns of the leaves that no row reaches.
+    With `data`, a frame or a file, it also warns of the leaves that no row reaches, and its notes
+    on missing values are only for the features that some row lacks.
     """
     check_seconds(seconds)
     try:
         loaded, document = model_and_document(model)
     except InvalidText as invalid:
         return invalid.problems
-    reached = None
+    rows = None
     if data is not None:
         from treegen.tables.scoring import read_rows
 
-        reached = loaded.apply(read_rows(loaded, data, tested_only=True, **reading).rows)
+        rows = read_rows(loaded, data, tested_only=True, **reading).rows
     if document is not None:
-        return check_document(document, reached, seconds)
-    findings = _Inspection(loaded, reached, is_text=False).findings()
+        return check_document(document, rows, seconds)
+    findings = _Inspection(loaded, rows, is_text=False).findings()
     proofs = [decide(loaded, requirement, seconds) for requirement in loaded.requirements]
     file = None if isinstance(model, Model) else str(model)
     return [
@@ -63,11 +64,11 @@ def check(
 
 
 def check_document(
-    document: Document, reached: Ints | None = None, seconds: float = PROOF_SECONDS
+    document: Document, rows: Rows | None = None, seconds: float = PROOF_SECONDS
 ) -> list[Problem]:
-    """`check`, for a text that has been read. `reached` has the leaves of the data's rows."""
+    """`check`, for a text that has been read."""
     model = document.model
-    findings = _Inspection(model, reached, is_text=True).findings()
+    findings = _Inspection(model, rows, is_text=True).findings()
     proofs = [decide(model, requirement, seconds) for requirement in model.requirements]
     placed: dict[Severity, list[tuple[Place, str]]] = {"warning": [], "note": []}
     for finding in findings:
@@ -112,9 +113,10 @@ def _without_a_line(finding: _Finding, model: Model) -> str:
 
 
 class _Inspection:
-    def __init__(self, model: Model, reached: Ints | None, is_text: bool) -> None:
+    def __init__(self, model: Model, rows: Rows | None, is_text: bool) -> None:
         self._model = model
-        self._reached, self._is_text = reached, is_text
+        self._reached, self._is_text = None if rows is None else model.apply(rows), is_text
+        self._never_missing = () if rows is None else np.flatnonzero(~np.isnan(rows).any(axis=0))
         self._is_learned = hand_edits.states_weights(model)
         self._search = Search(model)
         self._part_search = Search(model)  # so that details never use up the main budget
@@ -143,7 +145,9 @@ class _Inspection:
             yield _Finding(message, number, node)
         blanks = None
         if (decisions := self._decisions(tree)).any():
-            blanks = hand_edits.MissingValues(self._model, tree, self._part_search, decisions)
+            blanks = hand_edits.MissingValues(
+                self._model, tree, self._part_search, decisions, self._never_missing
+            )
         has_given_up = False
         for visit in self._search.walk(tree):
             node, messages = visit.node, []

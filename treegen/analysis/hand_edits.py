@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 
@@ -31,14 +31,21 @@ def states_weights(model: Model) -> bool:
 class MissingValues:
     """Finds the hand-written decisions of a tree that a missing value slips past."""
 
-    def __init__(self, model: Model, tree: Tree, search: Search, decisions: Bools) -> None:
+    def __init__(
+        self,
+        model: Model,
+        tree: Tree,
+        search: Search,
+        decisions: Bools,
+        never_missing: Iterable[int],
+    ) -> None:
         """`decisions` marks the leaves that a person wrote."""
         self._model, self._tree, self._search = model, tree, search
         self._others_before = np.cumsum([False, *~decisions])  # by leaf
         self._answers: Sequence[Hashable] = [row.tobytes() for row in tree.leaves.scores]
         if leaf_text.has_class_leaves(model):
             self._answers = leaf_text.leaf_classes(model, tree)
-        self._reported: set[int] = set()
+        self._settled = set(never_missing)
         self._visits_left = 4 * len(tree) + _SPARE_VISITS
         # By column: the splits that ask whether it is missing.
         self._thought_of: dict[int, list[int]] = {}
@@ -53,8 +60,8 @@ class MissingValues:
             return
         condition = self._tree.condition(visit.node)
         for column in dict.fromkeys(test.feature for test in tests_in(condition)):
-            if column not in self._reported and self._slips_past(visit, condition, column):
-                self._reported.add(column)
+            if column not in self._settled and self._slips_past(visit, condition, column):
+                self._settled.add(column)
                 name = name_text(self._model.columns[column].name)
                 yield (
                     f"a row with {name} missing slips past this decision, since a comparison with "
