@@ -185,3 +185,13 @@ def test_the_estimators_load_beside_a_broken_skl2onnx(tmp_path):
     (tmp_path / "skl2onnx.py").write_text("from sklearn import something_removed")
     script = "from treegen.sklearn import CARTClassifier"
     assert subprocess.run([sys.executable, "-c", script], cwd=tmp_path).returncode == 0
+
+
+def test_skl2onnx_takes_the_columns_of_a_tree_that_left_identifiers_out():
+    X = pd.DataFrame({"id": range(20), "a": [0, 1] * 10, "b": [0, 0, 1, 1] * 5}, dtype="float32")
+    y = X["a"] + 2 * X["b"]
+    with pytest.warns(match="left out column 'id'"):
+        fitted = CARTRegressor().fit(X, y)
+    graph = to_onnx(fitted, X.to_numpy()[:1])
+    session = onnxruntime.InferenceSession(graph.SerializeToString())
+    assert session.run(None, {"X": X.to_numpy()})[0].ravel().tolist() == y.tolist()

@@ -19,6 +19,7 @@ from treegen.ir import Model
 from treegen.ir.features import kind_of
 from treegen.ir.transforms import as_shipped
 from treegen.proofs.proving import insist_on_requirements
+from treegen.sklearn.inputs import column_names
 
 _AXES_ARE_AN_INPUT_SINCE = 13  # the opset
 _CLASSIFIER_OPTIONS = {
@@ -63,7 +64,7 @@ def _convert(scope: Any, operator: Any, container: Any) -> None:
     insist_on_requirements(model)
     proto = build_model(as_shipped(model), name="tree", input_type="float64")
     graph = onnx.compose.add_prefix(proto, scope.get_unique_operator_name("treegen") + "_").graph
-    _feed(graph, model, operator.inputs, scope, container)
+    _feed(graph, model, column_names(operator.raw_operator), operator.inputs, scope, container)
     if container.target_opset < _AXES_ARE_AN_INPUT_SINCE:
         _make_axes_attributes(graph)
     for tensor in graph.initializer:
@@ -97,33 +98,42 @@ def _make_axes_attributes(graph: onnx.GraphProto) -> None:
         graph.initializer.remove(constants[name])
 
 
-def _feed(graph: onnx.GraphProto, model: Model, given: Any, scope: Any, container: Any) -> None:
-    """Connect the tensors that skl2onnx gives, whose columns in order are the features."""
-    columns = [(each, at) for each in given for at in range(_width(each, model, given))]
-    if len(columns) != len(model.features):
-        raise TreegenError(f"the tree has {len(model.features)} features, not {len(columns)}")
+def _feed(
+    graph: onnx.GraphProto, model: Model, names: list[str], given: Any, scope: Any, container: Any
+) -> None:
+    """Connect the tensors that skl2onnx gives, whose columns in order have these names."""
+    columns = [(each, at) for each in given for at in range(_width(each, len(names), given))]
+    if len(columns) != len(names):
+        raise TreegenError(f"the tree has {len(names)} features, not {len(columns)}")
+    by_name = dict(zip(names, columns, strict=True))
+    columns = [by_name[feature.name] for feature in model.features]  # identifiers were left out
     for feature, (tensor, _) in zip(model.features, columns, strict=True):
         if isinstance(tensor.type, StringTensorType) != (feature.kind == "text"):
             raise TreegenError(
                 f"the feature {feature.name!r} is {feature.kind}, but its ONNX input is a "
                 f"{type(tensor.type).__name__}: text, and only text, needs a StringTensorType"
             )
-    if all(feature.categories is None for feature in model.features):
+    is_numeric = all(feature.categories is None for feature in model.features)
+    if is_numeric and len(columns) == len(names):
         parts = [
             _add(scope, container, "Cast", [each.full_name], to=TensorProto.DOUBLE)
             for each in given
         ]
+    else:
+        parts = []
+        for number, (tensor, position) in enumerate(columns):
+            index = scope.get_unique_variable_name("column")
+            container.add_initializer(index, TensorProto.INT64, [1], [position])
+            column = _add(scope, container, "Gather", [tensor.full_name, index], axis=1)
+            wanted = graph.input[0 if is_numeric else number]
+            output, kind = "" if is_numeric else wanted.name, wanted.type.tensor_type.elem_type
+            parts.append(_add(scope, container, "Cast", [column], output, to=kind))
+    if is_numeric:
         _add(scope, container, "Concat", parts, graph.input[0].name, axis=1)
-        return
-    for wanted, (tensor, position) in zip(graph.input, columns, strict=True):
-        index = scope.get_unique_variable_name("column")
-        container.add_initializer(index, TensorProto.INT64, [1], [position])
-        column = _add(scope, container, "Gather", [tensor.full_name, index], axis=1)
-        _add(scope, container, "Cast", [column], wanted.name, to=wanted.type.tensor_type.elem_type)
 
 
-def _width(tensor: Any, model: Model, given: Any) -> int:
-    return int(tensor.type.shape[-1] or (len(model.features) if len(given) == 1 else 1))
+def _width(tensor: Any, n_columns: int, given: Any) -> int:
+    return int(tensor.type.shape[-1] or (n_columns if len(given) == 1 else 1))
 
 
 def _add(
