@@ -28,6 +28,7 @@ from treegen.overwriting import (
     replace_files,
     unknown_origin,
 )
+from treegen.runtime.cells import number_in
 
 
 def export(
@@ -132,7 +133,19 @@ def render_all(
             rendered[path] = target.render(shown, **options_for(path, given))
         except TreegenError as error:
             raise TreegenError(f"{path}: {error}") from None
+        if target.run and not target.is_source:
+            notes = (*rendered[path].notes, *_notes_on_markers(model))
+            rendered[path] = rendered[path]._replace(notes=notes)
     return rendered
+
+
+def _notes_on_markers(model: Model) -> list[str]:
+    """Code would reject a word such as n/a or find it unseen, but -999 passes for a number."""
+    markers = ", ".join(each for each in model.na or () if number_in(each) is not None)
+    note = (
+        f"training read {markers} as missing, and this file does not: pass a missing value instead"
+    )
+    return [note] if markers else []
 
 
 def check_request(paths: Sequence[Path], options: Mapping[str, Any]) -> None:

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tracemalloc
 
+import numpy as np
 import pandas as pd
 import pytest
 from sklearn import metrics
@@ -257,3 +258,19 @@ def test_a_model_keeps_the_markers_that_it_was_trained_with(saved):
     assert "1.0000 (9 of 9)" in run("eval", "m.tree", data).stdout
     assert predictions("m.tree", data)[:3] == ["low", "high", "high"]
     assert predictions("m.tree", data, "--na", "?")[:3] == ["low", "high", "low"]
+
+
+def test_the_markers_apply_in_python_too_and_an_export_says_that_code_lacks_them(saved):
+    data = saved("x,y\n" + "1,low\n9,high\n-999,high\nn/a,high\n" * 3)
+    model = treegen.train(data, na=["-999", "n/a"])
+    tables = [
+        pd.DataFrame({"x": [1.0, -999.0]}),
+        pd.DataFrame({"x": ["1", "n/a"]}),
+        [{"x": 1}, {"x": "-999.0"}],
+        [[1.0], [-999.0]],
+        np.array([[1], [-999]]),
+    ]
+    for scorer in (model, treegen.compile(model)):
+        assert [scorer.predict(each).tolist() for each in tables] == [["low", "high"]] * 5
+    [note] = treegen.export(model, "m.py", "m.tree")
+    assert note.startswith("m.py: training read -999 as missing")

@@ -9,7 +9,7 @@ import re
 import sys
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Collection, Hashable, Iterable
 from functools import cached_property
 from numbers import Number
 from typing import Any
@@ -26,13 +26,16 @@ _MOMENT = re.compile(r"(\d{4}-\d\d-\d\d)[ T](\d\d:\d\d)(:\d\d)?(?:\.0+)?", re.AS
 
 
 class CellReader:
-    """Reads the cells of one feature."""
+    """Reads the cells of one feature. `na` has the cells that marked missing ones in training."""
 
-    def __init__(self, feature: Feature) -> None:
-        self.feature, self._kind = feature, feature.kind
+    def __init__(self, feature: Feature, na: Collection[str] = ()) -> None:
+        self.feature, self._kind, self._na = feature, feature.kind, na
+        self.missing_numbers = [number for number in map(number_in, na) if number is not None]
 
     def read(self, cell: Any, *, by_name: bool) -> float:
         """In a row that is not `by_name`, a number may be a text category's position."""
+        if self._na and self._marks_missing(cell):
+            return math.nan
         if type(cell) is float and self._kind != "text":
             return cell
         if isinstance(cell, str):
@@ -73,6 +76,12 @@ class CellReader:
 
     def is_unseen(self, code: float) -> bool:
         return code == code and bool(self._codes) and code not in self._codes
+
+    def _marks_missing(self, cell: Any) -> bool:
+        if isinstance(cell, str):
+            is_numeric = self._kind != "text" and number_in(cell) in self.missing_numbers
+            return is_numeric or cell.strip() in self._na
+        return is_number(cell) and cell in self.missing_numbers
 
     def _read_number(self, number: Any, by_name: bool) -> float:
         """pandas and JSON turn the text 007 into 7, so a number names the category it spells."""

@@ -92,7 +92,7 @@ class CompiledModel:
         self._n_jobs = n_jobs
         self._library, self._outline = load(source)
         self.features, self.classes = self._outline.features, self._outline.classes
-        self._reader = RowReader(self.features, self._outline.used_features)
+        self._reader = RowReader(self.features, self._outline.used_features, self._outline.na)
 
     @property
     def model(self) -> Model:

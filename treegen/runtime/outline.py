@@ -28,6 +28,7 @@ class Outline:
     n_trees: int
     n_scores: int
     output: Output  # with any costs in its ranks
+    na: tuple[str, ...] | None
 
     def predictions(self, raw: Floats) -> NDArray[Any]:
         if self.classes is None:
@@ -53,6 +54,7 @@ def outline_of(model: Model) -> Outline:
         len(model.trees),
         model.n_scores,
         model.costed_output,
+        model.na,
     )
 
 

@@ -30,7 +30,7 @@ class Predictor:
 
     def __init__(self, model: Model, *, may_be_serving: bool = True) -> None:
         self._model, self._may_be_serving = model, may_be_serving
-        self._read = RowReader(model.features, model.used_features).read
+        self._read = RowReader(model.features, model.used_features, model.na).read
         self._spent = 0
 
     def apply(self, X: Any) -> Ints:

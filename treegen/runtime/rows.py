@@ -31,10 +31,12 @@ def is_one_row(data: Any) -> bool:
 class RowReader:
     """Reads the `needed` features. The others may be absent by name, and may hold anything."""
 
-    def __init__(self, features: Sequence[Feature], needed: Sequence[int]) -> None:
+    def __init__(
+        self, features: Sequence[Feature], needed: Sequence[int], na: Sequence[str] | None = None
+    ) -> None:
         self._features, self._needed = features, needed
-        self._cells = {number: CellReader(features[number]) for number in needed}
-        self._categorical = [number for number in needed if features[number].categories]
+        self._cells = {number: CellReader(features[number], na or ()) for number in needed}
+        self._by_cell = [number for number in needed if features[number].categories or na]
         self._names = [features[number].name for number in needed]
 
     def read(self, data: Any) -> Rows:
@@ -88,11 +90,12 @@ class RowReader:
             cells = table.take(self._needed, axis=1)
             return self._read_cells(_as_list(cells), by_name=False)
         rows = table.astype(np.float64)
-        for number in self._categorical:
+        for number in self._by_cell:
             distinct, of_row = np.unique(table[:, number], return_inverse=True)
             codes = [self._cells[number].read(cell, by_name=False) for cell in distinct.tolist()]
             rows[:, number] = np.array(codes)[of_row]
-            self._warn_of_unseen(number, rows[:, number], table[:, number])
+            if self._features[number].categories:
+                self._warn_of_unseen(number, rows[:, number], table[:, number])
         return rows
 
     def _cells_by_name(self, rows: Sequence[Mapping[Any, Any]]) -> list[list[Any]]:
@@ -136,7 +139,7 @@ class RowReader:
         labels, width = list(frame.columns), len(self._features)
         in_order = {number: number for number in range(width)}
         found = in_order if self._is_unnamed(labels) else self._find(labels, "the frame")
-        if len(found) == width and not self._categorical:
+        if len(found) == width and not self._by_cell:
             is_whole = found == in_order and len(labels) == width
             own = frame if is_whole else frame.iloc[:, list(found.values())]
             if all(isinstance(dtype, np.dtype) and dtype.kind == "f" for dtype in own.dtypes):
@@ -178,7 +181,9 @@ def encode_series(reader: CellReader, series: Any, place: Callable[[int], str]) 
     """A frame's column, each distinct cell of which is read once."""
     feature = reader.feature
     if series.dtype.kind in _NUMERIC_KINDS and feature.kind != "text":
-        return np.asarray(series.to_numpy(np.float64, na_value=np.nan))
+        numbers = np.asarray(series.to_numpy(np.float64, na_value=np.nan))
+        markers = reader.missing_numbers
+        return np.where(np.isin(numbers, markers), np.nan, numbers) if markers else numbers
     codes, cells = factorized(feature.name, series)
     known = feature.position_of
     lost = [word for word in _MISSING_TO_PANDAS if word in known and word not in cells]

@@ -47,7 +47,7 @@ def read_rows(
     needed = model.used_features if tested_only else range(len(model.features))
     source = [source] if is_one_row(source) else source
     if isinstance(source, np.ndarray | list | tuple) and answers != "required":
-        return Cases(RowReader(model.features, needed).read(source))
+        return Cases(RowReader(model.features, needed, model.na).read(source))
     rows, truth, known = [], [], []
     gap = ""
     with _opened(model, needed, source, reading) as table:
