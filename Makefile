@@ -11,7 +11,7 @@ demo: $(VENV)/base.stamp  ## Train the weather tree, export it and run every exp
 	cd build/demo && $(BIN)/treegen train ../../examples/weather.csv --algorithm id3 \
 		-o weather.tree -o weather.hpp -o weather.py -o weather.onnx
 	cd build/demo && $(BIN)/treegen show weather.tree
-	sed -n '/^struct TreeNode/,/predict(const Sample/p' build/demo/weather.hpp
+	sed -n '/^struct TreeNode/,/predict(const S\& sample/p' build/demo/weather.hpp
 	cd build/demo && $(BIN)/treegen verify weather.tree weather.hpp weather.py weather.onnx
 
 test: $(VENV)/dev.stamp

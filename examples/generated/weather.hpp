@@ -13,8 +13,8 @@
 #error "this model needs C++17: compile with -std=c++17 or /std:c++17"
 #elif defined(__FAST_MATH__) || defined(_M_FP_FAST) || (defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__)
 #error "-ffast-math would lose missing values: compile this file with -fno-fast-math"
-#elif !defined(TREEGEN_weather_0220f5cd)
-#define TREEGEN_weather_0220f5cd
+#elif !defined(TREEGEN_weather_4af295da)
+#define TREEGEN_weather_4af295da
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -27,7 +27,7 @@
 #include <vector>
 
 namespace weather {
-inline namespace model_0220f5cd {  // so that the linker cannot mix up two models of one name
+inline namespace model_4af295da {  // so that the linker cannot mix up two models of one name
 inline constexpr std::size_t n_features = 4, n_outputs = 2, n_trees = 1, n_scores = 2;
 using Label = std::string;
 
@@ -39,17 +39,18 @@ struct TreeNode {
     std::shared_ptr<TreeNode> left, right;  // for a number up to the threshold, and above it
     std::shared_ptr<TreeNode> missing, otherwise;  // for no value, and for an unseen category
     std::map<double, const std::shared_ptr<TreeNode>*> by_code;  // `children`, for a row of numbers
-    std::vector<double> scores; std::int32_t number = 0;  // a leaf's raw scores, and what `apply` gives
+    std::vector<double> scores;  // a leaf's raw scores
+    std::int32_t number = 0;  // a leaf's, as `apply` gives it
     std::vector<TreeNode*> leaves;  // under this node, as they are written
 };
 
 namespace detail {
 using Node = std::shared_ptr<TreeNode>;
-struct Column { int index; };
-inline Node leaf(Label label, std::vector<double> shares = {});
-inline Node split(Column column, std::initializer_list<std::pair<const char*, Node>> cases, Node otherwise);
+struct Column { int index; }; struct Case { const char* category; TreeNode* child; };
+inline TreeNode* leaf(const char* label, std::initializer_list<double> shares = {});
+inline TreeNode* split(Column column, std::initializer_list<Case> cases, TreeNode* otherwise);
 
-inline Node grow() {
+inline TreeNode* grow() {
     constexpr Column outlook{0}, humidity{2}, windy{3};
     return split(outlook, {
         {"Overcast", leaf("Yes")},  // 4 of 4
@@ -63,13 +64,13 @@ inline Node grow() {
             leaf("No", {0.6, 0.4}))}},  // otherwise: 3 of 5
         leaf("Yes", {5.0 / 14, 9.0 / 14}));  // otherwise: 9 of 14
 }
-inline const auto& grown() { static const auto& kept = *new auto(grow()); return kept; }  // built once, never freed
+inline const auto& grown() { static const auto& kept = *new Node(grow()); return kept; }  // built once, never freed
 
 template <class T> const TreeNode& find_leaf(const TreeNode* node, const T* row) {
     while (node->feature_idx != -1) {
         const double value = row[node->feature_idx];
         if (std::isnan(value)) node = node->missing.get();
-        else if (const auto child = node->by_code.find(value); child != node->by_code.end()) node = child->second->get();
+        else if (auto it = node->by_code.find(value); it != node->by_code.end()) node = it->second->get();
         else node = node->otherwise.get();
     }
     return *node;
@@ -79,11 +80,11 @@ template <class Sample> Row numeric_row(const Sample& sample);
 }  // namespace detail
 
 [[gnu::init_priority(101)]] inline const std::shared_ptr<TreeNode> tree = detail::grown();  // before other statics
-template <class Sample = detail::Cells> Label predict(const TreeNode& node, const Sample& sample) {
+template <class S = detail::Cells> Label predict(const TreeNode& node, const S& sample) {
     return detail::find_leaf(&node, detail::numeric_row(sample).data()).label;
 }
-template <class Sample = detail::Cells> Label predict(const detail::Node& node, const Sample& sample) { return predict(*node, sample); }
-template <class Sample = detail::Cells> Label predict(const Sample& sample) { return predict(*detail::grown(), sample); }
+template <class S = detail::Cells> Label predict(const detail::Node& node, const S& sample) { return predict(*node, sample); }
+template <class S = detail::Cells> Label predict(const S& sample) { return predict(detail::grown(), sample); }
 
 inline constexpr std::string_view classes[n_outputs] = {"No", "Yes"};
 struct Feature {
@@ -96,12 +97,12 @@ inline constexpr Feature features[n_features] = {
     {"outlook", Feature::text, category_names + 0, 3}, {"temperature", Feature::text},
     {"humidity", Feature::text, category_names + 3, 2}, {"windy", Feature::text, category_names + 5, 2}};
 
-struct Text : std::string {  // takes any text, but no number for a character
-    template <class T = const char*, std::enable_if_t<std::is_convertible_v<T, std::string_view>, int> = 0>
-    Text(const T& text = "") : std::string(std::string_view(text)) {}
-    template <class T, std::enable_if_t<std::is_same_v<T, bool>, int> = 0> Text(T truth) : Text(truth ? "true" : "false") {}
-};
 struct Input {  // each feature is missing until it is set
+    struct Text : std::string {  // takes any text, but no number for a character
+        template <class T = const char*, std::enable_if_t<std::is_convertible_v<T, std::string_view>, int> = 0>
+        Text(const T& text = "") : std::string(std::string_view(text)) {}
+        template <class T, std::enable_if_t<std::is_same_v<T, bool>, int> = 0> Text(T is) : Text(is ? "true" : "false") {}
+    };
     Text outlook{}, temperature{}, humidity{}, windy{};
 };
 
@@ -125,11 +126,10 @@ inline constexpr Spelling<std::string_view> known[] = {
     {0, "Overcast", 0}, {0, "Rainy", 1}, {0, "Sunny", 2}, {2, "High", 0}, {2, "Normal", 1}, {3, "False", 0},
     {3, "True", 1}};
 inline constexpr Spelling<std::string_view> plain_forms[] = {{3, "false", 0}, {3, "true", 1}};
-template <class Key, std::size_t n, class Wanted>
-const double* look_for(const Spelling<Key> (&table)[n], std::size_t column, const Wanted& key) {
+template <class Table, class Key> const double* look_for(const Table& table, std::size_t column, const Key& key) {
     const auto is_before = [&](const auto& each) { return each.column == column ? each.key < key : each.column < column; };
-    const auto* const found = std::partition_point(table, table + n, is_before);
-    return found != table + n && found->column == column && found->key == key ? &found->code : nullptr;
+    const auto* const found = std::partition_point(std::begin(table), std::end(table), is_before);
+    return found != std::end(table) && found->column == column && found->key == key ? &found->code : nullptr;
 }
 
 struct Cell {  // one value of a sample
@@ -159,24 +159,27 @@ template <class Sample> Row numeric_row(const Sample& sample) {
 }
 template <> inline Row numeric_row(const Input& in) { return numeric_row(Cells{in.outlook, in.temperature, in.humidity, in.windy}); }
 
-inline Node leaf(Label label, std::vector<double> shares) {
-    const Node node = std::make_shared<TreeNode>();
-    // A leaf is sure of its label, unless it has shares that lead to it.
-    if (!shares.empty() && classes[std::max_element(shares.begin(), shares.end()) - shares.begin()] == label) node->scores = shares;
-    else for (const auto& each : classes) node->scores.push_back(each == label);
-    node->label = label, node->leaves = {node.get()};
-    return node;
+// These return plain pointers, which their parents adopt: an expression with nothing to destroy compiles quickly.
+inline TreeNode* leaf(const char* label, std::initializer_list<double> shares) {
+    TreeNode* const node = new TreeNode;
+    node->label = label;
+    const auto likeliest = std::max_element(shares.begin(), shares.end()) - shares.begin();
+    if (shares.size() != 0 && classes[likeliest] == label) node->scores = shares;
+    else for (const auto& each : classes) node->scores.push_back(each == label);  // it is sure of its label
+    return node->leaves.emplace_back(node);
 }
-inline Node adopt(TreeNode& node, const Node& child) {  // numbers the child's leaves after the node's
-    for (TreeNode* each : child->leaves) each->number = static_cast<std::int32_t>(node.leaves.size()), node.leaves.push_back(each);
-    return child;
+inline Node adopt(TreeNode* node, TreeNode* child) {  // numbers the child's leaves after the node's
+    for (TreeNode* each : child->leaves) each->number += static_cast<std::int32_t>(node->leaves.size());
+    node->leaves.insert(node->leaves.end(), child->leaves.begin(), child->leaves.end());
+    return Node(child);
 }
-inline Node split(Column column, std::initializer_list<std::pair<const char*, Node>> cases, Node otherwise) {
-    const Node node = std::make_shared<TreeNode>();
-    for (const auto& [text, child] : cases) node->children[text] = adopt(*node, child);
-    node->feature_idx = column.index, node->missing = node->otherwise = adopt(*node, otherwise);
-    for (const auto& [column_index, text, code] : known) {
-        if (column_index == std::size_t(node->feature_idx)) node->by_code[code] = &node->children.emplace(text, node->otherwise).first->second;
+inline TreeNode* split(Column column, std::initializer_list<Case> cases, TreeNode* otherwise) {
+    TreeNode* const node = new TreeNode;
+    node->feature_idx = column.index;
+    for (const Case& each : cases) node->children[each.category] = adopt(node, each.child);
+    node->missing = node->otherwise = adopt(node, otherwise);
+    for (const auto& [owner, text, code] : known) {  // a category without a case goes the other way
+        if (int(owner) == node->feature_idx) node->by_code[code] = &node->children.emplace(text, node->otherwise).first->second;
     }
     return node;
 }
@@ -186,8 +189,7 @@ template <class T> void leaves_of(const T* rows, std::size_t n, std::int32_t* ou
 template <class T> void scores_of(const T* rows, std::size_t n, double* raw) {
     for (; n > 0; --n, rows += n_features) raw = std::copy_n(find_leaf(grown().get(), rows).scores.data(), n_scores, raw);
 }
-template <class T, class Sample>
-std::vector<T> answers(const Sample& sample, std::size_t count, void (*batch)(const double*, std::size_t, T*)) {
+template <class T, class S> auto answers(const S& sample, std::size_t count, void (*batch)(const double*, std::size_t, T*)) {
     std::vector<T> found(count);
     batch(numeric_row(sample).data(), 1, found.data());
     return found;

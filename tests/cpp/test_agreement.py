@@ -8,8 +8,10 @@ from hypothesis import strategies as st
 import treegen
 from support import needs
 from support.agreement import assert_agrees
+from support.derived_models import random_derived_model
 from support.hazards import HAZARDS, chain, regression
 from support.random_models import random_model, random_rows
+from treegen.exporters.cpp import node_text, nodes
 from treegen.exporters.cpp.runner import run_all
 from treegen.ir import Cut, Feature, Leaves, Link, Member, Model, Tree
 
@@ -45,13 +47,13 @@ def many_features():
 
 def large_tree():
     """Lists of nodes, or several functions."""
-    nodes, waiting = [], [(-1100, 1100)]
+    cuts, waiting = [], [(-1100, 1100)]
     while waiting:
         low, high = waiting.pop()
         middle = (low + high) // 2
-        nodes.append(Cut(0, float(middle)) if low < high else None)
+        cuts.append(Cut(0, float(middle)) if low < high else None)
         waiting += [(middle + 1, high), (low, middle)] if low < high else []
-    return regression(nodes)
+    return regression(cuts)
 
 
 def rows_for_every_leaf(model):
@@ -81,6 +83,18 @@ def test_random_models_under_sanitizers(
     models = {f"m{n}.hpp": random_model(first_seed + n) for n in range(6)}
     folder = tmp_path_factory.mktemp("random")
     check(models, folder, style, "g++", [*warnings_as_errors, *sanitizers])
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("is_listed", [False, True])
+def test_nodes_that_hold_only_the_categories_that_they_name(
+    tmp_path, warnings_as_errors, monkeypatch, is_listed
+):
+    monkeypatch.setattr(nodes, "_MOST_CHILDREN", 0)
+    monkeypatch.setattr(node_text, "_MOST_TERMS", 0 if is_listed else 400)
+    models = {f"m{n}.hpp": random_derived_model(n) for n in range(4)}
+    models |= {"sets.hpp": overlapping_sets(), "leaf.hpp": HAZARDS["one_leaf"]()}
+    check(models | {"two.hpp": two_targets()}, tmp_path, "nodes", "g++", warnings_as_errors)
 
 
 def test_an_optimiser_cannot_fuse_the_scale_into_the_link(tmp_path, warnings_as_errors):

@@ -39,7 +39,7 @@ def core(model: Model) -> Core:
         "row_type": row_type(model),
         "expressions": written and written.functions,
         "builders": written.builders if written else set(),
-        "grown": braced([f"grow_{number}()" for number in range(len(model.trees))]),
+        "grown": braced([f"Node(grow_{number}())" for number in range(len(model.trees))]),
         "tables": None if written else listed_nodes(model, leaves),
         "base": adds and braced(list(map(number_literal, model.base))),
         "spans": braced([f"{{{tree.first_score}, {tree.leaves.width}}}" for tree in model.trees]),
