@@ -250,3 +250,11 @@ def test_names_are_readable_and_none_ends_a_line(tmp_path, style):
     text = (tmp_path / "m.hpp").read_text(encoding="utf-8")
     assert '"青绿"' in text
     assert all(line[-1:].isascii() for line in text.splitlines())
+
+
+@pytest.mark.thorough
+def test_clang_takes_many_categories(tmp_path):
+    features = (Feature("city", tuple(f"a city with a long name, {n}" for n in range(15_000))),)
+    treegen.export(stump(Member(0, (1,)), (1, 0), features), tmp_path / "m.hpp")
+    command = [needs.tool("clang++"), "-std=c++17", "-fsyntax-only", tmp_path / "m.hpp"]
+    subprocess.run(command, check=True)

@@ -111,7 +111,9 @@ def test_the_weather_header_is_short_and_the_tree_comes_first(tmp_path, weather)
         return next(number for number, line in enumerate(lines, 1) if text in line)
 
     assert line_of("struct TreeNode") < line_of("split(outlook, {") <= 60
-    assert line_of("split(outlook, {") < line_of("while (") < line_of("predict(const S& sample") <= 100
+    assert (
+        line_of("split(outlook, {") < line_of("while (") < line_of("predict(const S& sample") <= 100
+    )
     assert len(lines) <= 220
 
 
@@ -119,7 +121,7 @@ def test_the_weather_header_is_short_and_the_tree_comes_first(tmp_path, weather)
     ("table", "pattern", "edit"),
     [
         ("weather", r'leaf\("Yes", \{0.4', 'leaf("No", {0.4'),
-        ("iris", r"(petal_\w+) <=? [\d.]+", r"\1 <= 1"),
+        ("iris", r"(petal\w+) <=? [\d.]+", r"\1 <= 1"),
     ],
 )
 @pytest.mark.thorough

@@ -22,6 +22,7 @@ from treegen.exporters.cpp.syntax import (
     namespace_of,
     row_type,
     text_literal,
+    view_literals,
 )
 from treegen.exporters.printer import filled
 from treegen.exporters.rendering import render_template
@@ -141,17 +142,18 @@ def _interface_values(model: Model) -> dict[str, Any]:
 
 def _feature_values(model: Model) -> dict[str, Any]:
     texts = [
-        [text_literal(each) for each in feature.categories or () if isinstance(each, str)]
+        [each for each in feature.categories or () if isinstance(each, str)]
         for feature in model.features
     ]
+    names = view_literals([feature.name for feature in model.features])
     starts = accumulate(map(len, texts), initial=0)
     features = [
-        f"{{{text_literal(feature.name)}, Feature::{feature.kind}"
+        f"{{{name}, Feature::{feature.kind}"
         + (f", category_names + {start}, {len(own)}}}" if own else "}")
-        for feature, own, start in zip(model.features, texts, starts, strict=False)
+        for feature, name, own, start in zip(model.features, names, texts, starts, strict=False)
     ]
-    names = [text for own in texts for text in own]
-    return {"features": braced(features), "category_names": names and braced(names)}
+    categories = view_literals([text for own in texts for text in own])
+    return {"features": braced(features), "category_names": categories and braced(categories)}
 
 
 def _input_lines(model: Model, members: list[str]) -> list[str]:

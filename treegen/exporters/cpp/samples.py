@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
 from treegen.exporters.c_syntax import number_literal, string_literal
-from treegen.exporters.cpp.syntax import braced, category_text, text_literal
+from treegen.exporters.cpp.syntax import braced, category_text, view_literals
 from treegen.ir import Model
 from treegen.ir.features import UNSEEN_CODE
 from treegen.runtime.cells import TRUTH, number_in, tidy
@@ -82,13 +82,13 @@ def _numerals(texts: list[str]) -> dict[float, float]:
 
 def _table(codes: Mapping[tuple[int, Any], float]) -> str | None:
     """Python orders text by code points, which is the order of its UTF-8 bytes."""
-
-    def literal(key: str | float) -> str:
-        return text_literal(key) if isinstance(key, str) else number_literal(key)
-
+    entries = sorted(codes.items())
+    keys = [key for (_, key), _ in entries]
+    is_text = all(isinstance(key, str) for key in keys)
+    literals = view_literals(keys) if is_text else list(map(number_literal, keys))
     lines = [
-        f"{{{column}, {literal(key)}, {number_literal(code).removesuffix('.0')}}}"
-        for (column, key), code in sorted(codes.items())
+        f"{{{column}, {literal}, {number_literal(code).removesuffix('.0')}}}"
+        for ((column, _), code), literal in zip(entries, literals, strict=True)
     ]
     return braced(lines) if lines else None
 

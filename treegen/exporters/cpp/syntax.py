@@ -11,6 +11,7 @@ from treegen.ir.features import kind_of
 
 LINE_WIDTH = 116
 _MAX_FEATURES_ON_STACK = 1024
+_MOST_MEASURED_CHARACTERS = 20_000
 
 # A namespace cannot share its name with anything global, and the standard headers bring in much
 # of C and POSIX. These are the names among them that a file might plausibly have.
@@ -63,6 +64,13 @@ def text_literal(text: str) -> str:
         for part in re.split(r"([^\0-\x7f])", text)
     )
     return f'"{"".join(parts)}"'
+
+
+def view_literals(texts: Sequence[str]) -> list[str]:
+    """Constant `string_view`s. clang would give up on measuring many, so those state their size."""
+    if sum(map(len, texts)) <= _MOST_MEASURED_CHARACTERS:
+        return list(map(text_literal, texts))
+    return [f"{{{text_literal(text)}, {len(text.encode())}}}" for text in texts]
 
 
 def row_type(model: Model) -> str:
