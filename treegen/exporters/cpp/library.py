@@ -22,8 +22,9 @@ from treegen.exporters.target import Rendered
 from treegen.files import PathLike
 from treegen.ir import Model
 from treegen.ir.floats import Floats
+from treegen.ir.model import check_is_model
 from treegen.ir.transforms import as_shipped
-from treegen.loading import as_model
+from treegen.loading import load
 from treegen.runtime.native import CompiledModel, Library, open_exported
 from treegen.runtime.outline import Outline, outline_of
 from treegen.toolchain import DidNotRun, ToolMissing, find_compiler, run_program
@@ -41,8 +42,11 @@ def compile(model: Model | PathLike, *, n_jobs: int = 1) -> CompiledModel:
     A path may name a model's file, or a `.so` that treegen exported. That needs no compiler, and
     is native code: open only one that you trust.
     """
-    if not (isinstance(model, str | os.PathLike) and Path(model).suffix.lower() == ".so"):
-        return CompiledModel(as_model(model), n_jobs, _built_here)
+    if not isinstance(model, str | os.PathLike):
+        check_is_model(model)
+        return CompiledModel(model, n_jobs, _built_here)
+    if Path(model).suffix.lower() != ".so":
+        return CompiledModel(load(model), n_jobs, _built_here)
     content = content_of(Path(model))
     try:
         return CompiledModel(content, n_jobs, open_exported)

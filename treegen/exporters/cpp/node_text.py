@@ -29,8 +29,8 @@ _MOST_TERMS = 400
 _MOST_LEVELS = 40
 
 _IN_SCOPE = """
-    std detail Label TreeNode Node Column Case Test leaf split is_in not_in is_missing or_missing grow
-    n_features n_outputs n_trees n_scores
+    std detail Label TreeNode Node Column Case Test leaf split is_in not_in is_missing or_missing
+    grow n_features n_outputs n_trees n_scores
 """
 _BREAK = "\0"  # a space at which a long line may be broken
 
