@@ -1,5 +1,6 @@
 """Pipelines, with their own predictions as the oracle."""
 
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,9 +9,15 @@ from imblearn.over_sampling import SMOTE
 from imblearn.pipeline import make_pipeline as with_resamplers
 from imblearn.under_sampling import RandomUnderSampler
 from lightgbm import LGBMClassifier
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import ColumnTransformer, make_column_selector, make_column_transformer
+from sklearn.ensemble import (
+    BaggingClassifier,
+    HistGradientBoostingClassifier,
+    RandomForestClassifier,
+    VotingClassifier,
+)
 from sklearn.ensemble import GradientBoostingClassifier as Boosting
-from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.feature_selection import RFE, SelectFromModel, SelectKBest, VarianceThreshold
 from sklearn.impute import MissingIndicator, SimpleImputer
 from sklearn.model_selection import GridSearchCV
@@ -34,6 +41,7 @@ from xgboost import XGBClassifier
 
 import treegen
 from importers.people import NUMBERS, TEXTS, assert_same, people
+from support import needs
 from treegen.sklearn import CARTClassifier
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -258,6 +266,10 @@ MORE = {
         lightgbm(),
     ),
     "filled text, to CatBoost": (columns(StandardScaler(), word()), catboost([3, 4])),
+    "text that a function fills, to CatBoost": (
+        columns("passthrough", function(lambda x: x.fillna("none"))).set_output(transform="pandas"),
+        catboost([3, 4]),
+    ),
     "codes, to CatBoost": (
         columns("passthrough", word(ordinal(dtype=int)), ("passthrough", ["plan"])).set_output(
             transform="pandas"
@@ -345,3 +357,74 @@ def test_the_text_is_in_the_users_own_terms(tmp_path):
     text = (tmp_path / "a.tree").read_text()
     assert "if age <= 37.5 or age is missing:" in text
     assert 'if job == "Sales":' in text or 'if job in {"Sales"}:' in text
+
+
+def usual(final, **options):
+    return make_pipeline(columns(filled(StandardScaler()), word(one_hot()), **options), final)
+
+
+NESTED = {
+    "a search of pipelines": GridSearchCV(
+        usual(tree()), {"decisiontreeclassifier__max_depth": [3, 5]}, cv=2
+    ),
+    "calibrated pipelines": CalibratedClassifierCV(usual(xgboost(), sparse_threshold=1), cv=2),
+    "a calibrated end": usual(CalibratedClassifierCV(lightgbm(), method="isotonic", cv=2)),
+    "bags at the end": usual(BaggingClassifier(xgboost(), 2, max_features=0.7), sparse_threshold=1),
+    "two readings of a sparse matrix": usual(
+        VotingClassifier([("a", tree()), ("b", xgboost())], voting="soft"), sparse_threshold=1
+    ),
+    "pipelines that vote": VotingClassifier(
+        [
+            ("a", usual(tree())),
+            (
+                "b",
+                make_pipeline(columns("passthrough", ordinal(), (one_hot(), ["age"])), lightgbm()),
+            ),
+        ],
+        voting="soft",
+    ),
+}
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("name", NESTED)
+def test_pipelines_and_wrappers_hold_each_other(name):
+    X, y = people(400)
+    fitted = NESTED[name].fit(X, y)
+    assert_same(treegen.convert(fitted), fitted, pd.concat([X, people(400, later=True)[0]]))
+
+
+def test_a_let_of_the_final_model_reads_the_raw_columns(tmp_path):
+    X, y = people(200)
+    steps = make_column_transformer(("passthrough", ["income", "age"]), (MinMaxScaler(), ["rooms"]))
+    pipeline = make_pipeline(steps, CARTClassifier(max_depth=1)).fit(X, y)
+    declared = "format 2\n" + "".join(f"feature x{n}: number\n" for n in range(3))
+    rule = "tree:\n    if ratio > 70 and x2 < 0.6:\n        return 1\n    return 0\n"
+
+    def with_let(value):
+        text = f"{declared}target label: {{0, 1}}\nlet ratio = {value}\n{rule}"
+        (tmp_path / "policy.tree").write_text(text)
+        pipeline[-1].model_ = treegen.load(tmp_path / "policy.tree")
+        return pipeline
+
+    expected = (X["income"] / X["age"] > 70) & (X["rooms"] < 3)
+    assert (treegen.convert(with_let("x0 / x1")).predict(X) == expected).all()
+    with pytest.raises(treegen.TreegenError, match="let 'ratio' computes with 'rooms'"):
+        treegen.convert(with_let("x0 / x2"))
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("name", ["sparse, to XGBoost", "filled text, to CatBoost"])
+def test_a_saved_pipeline_reaches_the_targets(name, tmp_path):
+    needs.tool("c++")
+    X, y = people(300)
+    pipeline = make_pipeline(*(QUICK | MORE)[name]).fit(X, y)
+    joblib.dump(pipeline, tmp_path / "saved.joblib")
+    X.to_csv(tmp_path / "people.csv", index=False)
+    model = treegen.load(tmp_path / "saved.joblib", data=tmp_path / "people.csv", trust_pickle=True)
+    assert_same(model, pipeline, X)
+    paths = [tmp_path / f"model.{suffix}" for suffix in ("tree", "hpp", "h", "py", "onnx")]
+    treegen.export(model, *paths)
+    report = treegen.verify(model, *paths, max_rows=2000)
+    assert report.ok, str(report)
+    assert treegen.load(paths[0]) == model

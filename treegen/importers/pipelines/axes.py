@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -63,9 +63,10 @@ class Axis:
 class _Evidence:
     """What the steps that get a raw column's own values say about it."""
 
-    categories: list[Any]
-    markers: list[Any]
-    fills: list[Any]
+    categories: list[Any] = field(default_factory=list)
+    markers: list[Any] = field(default_factory=list)
+    fills: list[Any] = field(default_factory=list)
+    names_for_nan: list[Any] = field(default_factory=list)  # constants that an imputer puts for it
     dtype: Any = None
     missing: Any = np.nan
 
@@ -74,7 +75,7 @@ def axes_of(
     layout: Layout, final: Model, intakes: Mapping[str, Intake], dtypes: Mapping[int, Any]
 ) -> list[Axis]:
     """`dtypes` are those of the training rows, where these are at hand."""
-    evidence: dict[int, _Evidence] = defaultdict(lambda: _Evidence([], [], []))
+    evidence: dict[int, _Evidence] = defaultdict(_Evidence)
     narrow = {root for root, dtype in dtypes.items() if dtype == np.float32}
     for stage in layout.stages:
         is_narrow = was_fitted_on_float32(stage.step)
@@ -84,6 +85,8 @@ def axes_of(
                 narrow.update([column.root] * is_narrow)
                 known.markers += reading.markers
                 known.fills += [reading.fill] * (reading.fill is not None)
+                if getattr(stage.step, "strategy", None) == "constant" and not reading.markers:
+                    known.names_for_nan.append(reading.fill)
             if column.is_verbatim and reading.categories is not None:
                 known.categories += list(reading.categories)
                 if reading.categories.dtype.kind not in "biuf":
@@ -142,7 +145,8 @@ def _missing_value(name: str, known: _Evidence) -> Any:
         for each in known.categories + known.markers
         if is_missing_value(each)
     }
-    if "NoneType" in forms and "NaN" in forms:
+    names = [each for each in known.categories if isinstance(each, str)]
+    if "NoneType" in forms and ("NaN" in forms or set(names) & set(known.names_for_nan)):
         raise TreegenError(
             f"the pipeline tells None from NaN in column {name!r}, and both are missing to "
             "treegen: make them all NaN before training"

@@ -16,12 +16,13 @@ from numpy.typing import NDArray
 
 from treegen.errors import TreegenError
 from treegen.importers.pipelines.cells import are_same, by_column, column_of
-from treegen.importers.pipelines.steps import Behaviour, Output, Reading
+from treegen.importers.pipelines.steps import Behaviour, Effect, Output, Reading
 from treegen.ir.floats import Floats
 
 MIXES = "its function mixes columns or rows, so no test of one raw column means the same"
 
 _MAX_OBJECTS = 20_000
+_MAX_COMBINED = 25
 _MAX_COLUMNS_TRIED_WITH_TEXT = 200
 _LIBRARIES = ("numpy", "pandas", "scipy", "sklearn", "builtins", "math")
 
@@ -53,6 +54,16 @@ def constants_of(step: Any) -> tuple[Floats, list[str]]:
     )
     numbers = np.array([0, *(each for each in reals if abs(each) < 1e300)], np.float64)
     return np.union1d(numbers, -numbers), sorted({each for each in found if isinstance(each, str)})
+
+
+def combinations_of(constants: Floats) -> Floats:
+    """The constants, and the inputs that simple arithmetic on some would bring onto another."""
+    some = constants[np.argsort(np.abs(constants))[:_MAX_COMBINED]]
+    a, b = some[:, None], some
+    made = [a + b, a * b, a / b, np.sqrt(a), a * a, np.exp(a), np.expm1(a), np.log(a), 10**a]
+    between = (constants[1:] + constants[:-1]) / 2
+    found = np.unique(np.concatenate([constants, between, *map(np.ravel, made)]))
+    return found[np.isfinite(found)]
 
 
 def _reachable(waiting: list[Any]) -> Iterator[Any]:
@@ -95,7 +106,7 @@ def _held_by(obj: Any) -> list[Any]:
 
 
 def behaviour_of_function(step: Any, width: int) -> Behaviour:
-    """A first look, with numbers in every column. `domains` checks it on the pipeline's own."""
+    """A first look, with numbers in every column. `monotonicity` tries it on the pipeline's own."""
     numbers, texts = constants_of(step)
     random = np.random.default_rng(0)
     tried = np.r_[numbers, random.choice(trial_numbers(), 100), random.uniform(0, 3, 50), np.nan]
@@ -108,15 +119,9 @@ def behaviour_of_function(step: Any, width: int) -> Behaviour:
         except Exception:
             continue
     else:  # it may want text or a sparse matrix
-        return Behaviour([Reading()] * width, [Output(n, "copy") for n in range(width)])
-    outputs = []
-    for parent, result in zip(_parents(call, first, second, results), results, strict=True):
-        given = first[parent]
-        same = are_same(result, given) | are_same(result, given.astype(str).astype(object))
-        is_copy = same[~np.isnan(given)].all()
-        keeps_missing = same.all()
-        effect = "copy" if keeps_missing else "fill" if is_copy else "approximate"
-        outputs.append(Output(parent, effect))  # type: ignore[arg-type]
+        return Behaviour([Reading()] * width, [Output(n, "fill") for n in range(width)])
+    parents = _parents(call, first, second, results)
+    outputs = [Output(n, _effect(first[n], each)) for n, each in zip(parents, results, strict=True)]
     names = set(getattr(step, "feature_names_in_", ()))
     words = [text for text in texts if text not in names]
     readings = [Reading()] * width
@@ -124,6 +129,14 @@ def behaviour_of_function(step: Any, width: int) -> Behaviour:
         markers = _rewritten_texts(call, first, column, words or texts, outputs)
         readings[column] = Reading(markers=markers)
     return Behaviour(readings, outputs)
+
+
+def _effect(given: Floats, result: NDArray[Any]) -> Effect:
+    is_missing, same = np.isnan(given), are_same(given, result)
+    if is_missing.any() and same.all():
+        return "copy"
+    same |= are_same(given.astype(str).astype(object), result)
+    return "fill" if same[~is_missing].all() else "approximate"
 
 
 def _call(step: Any, columns: list[NDArray[Any]]) -> list[NDArray[Any]]:

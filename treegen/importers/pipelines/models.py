@@ -85,7 +85,8 @@ def _intakes(final: Imported, prober: Prober) -> dict[str, Intake]:
     for probe, cells in zip(probes, prober.run(probes), strict=True):
         feature = final.model.features[probe.column]
         intake = final.intakes.get(feature.name, Intake())
-        taken[probe.root] &= (cells == cells) | intake.takes_missing
+        takes_nan = intake.takes_missing and not isinstance(intake.missing, str)
+        taken[probe.root] &= (cells == cells) | takes_nan
         if feature.categories is None and cells.dtype != object:
             taken[probe.root] &= ~((cells < intake.low) | (cells > intake.high))
         elif feature.categories and not intake.takes_unseen:

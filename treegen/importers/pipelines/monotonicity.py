@@ -9,7 +9,12 @@ from numpy.typing import NDArray
 from treegen.errors import TreegenError
 from treegen.importers.pipelines.axes import Axis, with_more_categories
 from treegen.importers.pipelines.cells import are_same, by_column
-from treegen.importers.pipelines.functions import MIXES, constants_of, trial_numbers
+from treegen.importers.pipelines.functions import (
+    MIXES,
+    combinations_of,
+    constants_of,
+    trial_numbers,
+)
 from treegen.importers.pipelines.layout import Stage
 from treegen.importers.pipelines.probing import Brackets, Probe, Prober
 from treegen.ir.floats import Floats, next_above, next_below
@@ -72,11 +77,8 @@ def check_function(stage: Stage, before: Prober) -> None:
 
 def _values_to_try(stage: Stage, before: Prober) -> dict[int, Floats]:
     """By root, ascending. Some bring the function's input onto each of its constants."""
-    constants, _ = constants_of(stage.step)
-    between = (constants[1:] + constants[:-1]) / 2
-    special = np.r_[
-        constants, between, next_below(constants, "float64"), _INTEGERS_END, -_INTEGERS_END
-    ]
+    constants = combinations_of(constants_of(stage.step)[0])
+    special = np.r_[constants, next_below(constants, "float64"), _INTEGERS_END, -_INTEGERS_END]
     wanted = [
         (column.root, number, special)
         for number, column in enumerate(stage.inputs)
@@ -96,16 +98,14 @@ def _steady_results(
     random = np.random.default_rng(0)
     height = max(map(len, values.values())) + _MISSING_ROWS
     results = after.run([Probe(root, n, values[root]) for n, root in enumerate(roots)])
-    for share in (1, 1, 0.1, 0):
+    # The last two tables hold only some moderate values, which moves any mean or quantile.
+    for low, high in ((0, 1), (0, 1), (0.6, 0.7), (0.55, 0.55)):
         chosen = {}
         for root, own in values.items():
-            # The smaller tables hold only moderate values, which moves any mean or quantile.
-            start = int(len(own) * (0.6 if 0 < share < 1 else 0.55 if share == 0 else 0))
-            some = np.arange(start, max(start + 1, min(len(own), start + int(len(own) * share))))
-            picks = np.r_[some, [len(own) - 1] * _MISSING_ROWS]
-            chosen[root] = random.permutation(
-                np.resize(picks, max(len(picks), int(height * share)))
-            )
+            some = np.arange(int(low * len(own)), min(int(high * len(own)) + 1, len(own)))
+            picks = np.r_[some, [len(own) - 1] * _MISSING_ROWS]  # the last is NaN, if that is taken
+            count = max(len(picks), int(height * (high - low)))
+            chosen[root] = random.permutation(np.resize(picks, count))
         rows = {root: values[root][picks] for root, picks in chosen.items()}
         again = after.run(
             [Probe(root, n, rows[root]) for n, root in enumerate(roots)]

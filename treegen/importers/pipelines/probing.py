@@ -100,40 +100,19 @@ class Prober:
 
     def last_before_change(self, brackets: Sequence[Brackets]) -> list[Floats]:
         """For each span, the last raw value with the answer of its low end."""
-        lows = [ranks_of(each.lows) for each in brackets]
-        highs = [ranks_of(each.highs) for each in brackets]
-        is_first = True
-        while True:
-            spans = [np.flatnonzero(high - low > 1) for low, high in zip(lows, highs, strict=True)]
-            waiting = [n for n, each in enumerate(spans) if len(each)]
-            if not waiting:
-                return list(map(floats_of, lows))
-            counts = np.bincount([each.root for each in brackets], list(map(len, spans)))
-            n_points = int(np.clip(_CELLS_A_ROUND / self._width / counts.max(), 1, 255))
-            points = []
-            for n in waiting:
-                low, high = lows[n][spans[n], None], highs[n][spans[n], None]
-                if is_first:  # right for a column that no step has changed
-                    guess = ranks_of(np.nan_to_num(brackets[n].thresholds[spans[n], None]))
-                    inner = guess + np.arange(2, dtype=np.uint64)
-                else:
-                    stride = np.maximum((high - low) // np.uint64(n_points + 1), _ONE)
-                    inner = low + stride * np.arange(1, n_points + 1, dtype=np.uint64)
-                points.append(np.hstack([low, inner.clip(low, high), high]))
+        searches = list(map(_Search, brackets))
+        while waiting := [each for each in searches if len(each.open)]:
+            roots = [each.brackets.root for each in waiting]
+            tallest = np.bincount(roots, [len(each.open) for each in waiting]).max()
+            n_points = int(np.clip(_CELLS_A_ROUND / self._width / tallest, 3, 255))
+            tried = [each.points_to_try(n_points) for each in waiting]
             probes = [
-                Probe(brackets[n].root, brackets[n].column, floats_of(each[:, 1:-1]).ravel())
-                for n, each in zip(waiting, points, strict=True)
+                Probe(each.brackets.root, each.brackets.column, floats_of(points).ravel())
+                for each, points in zip(waiting, tried, strict=True)
             ]
-            for n, tried, values in zip(waiting, points, self.run(probes), strict=True):
-                at, own = spans[n], brackets[n]
-                answers = passes(values.reshape(len(at), -1), own.thresholds[at, None])
-                # The high end counts as changed, so that a span shrinks whatever the steps say.
-                changed = (answers != own.starts[at, None]) | (tried[:, 1:-1] == tried[:, -1:])
-                changed &= tried[:, 1:-1] > tried[:, :1]
-                first = np.c_[changed, np.ones(len(at), np.bool_)].argmax(axis=1)
-                rows = np.arange(len(at))
-                lows[n][at], highs[n][at] = tried[rows, first], tried[rows, first + 1]
-            is_first = False
+            for each, points, values in zip(waiting, tried, self.run(probes), strict=True):
+                each.narrow(points, values.astype(np.float64).reshape(points.shape))
+        return [floats_of(each.ends[:, 0]) for each in searches]
 
     def crossings(self, wanted: Sequence[tuple[int, int, Floats]]) -> list[Floats]:
         """For each root, column and thresholds: the raw values after which an answer changes."""
@@ -147,6 +126,41 @@ class Prober:
             span = axis.lows[piece], axis.highs[piece]
             brackets.append(Brackets(root, column, thresholds[at], *span, starts[piece, at]))
         return self.last_before_change(brackets)
+
+
+class _Search:
+    """Narrows brackets to neighbouring floats. A guess only saves rounds, and may be wrong."""
+
+    def __init__(self, brackets: Brackets) -> None:
+        self.brackets = brackets
+        self.ends = ranks_of(np.c_[brackets.lows, brackets.highs])
+        self.open = np.flatnonzero(np.diff(self.ends) > 1)
+        self._guesses = brackets.thresholds[self.open]  # right for a column that no step changes
+
+    def points_to_try(self, count: int) -> Ranks:
+        """For each open span, ascending: evenly spread points, and some about its guess."""
+        low, high = np.hsplit(self.ends[self.open], 2)
+        stride = np.maximum((high - low) // np.uint64(count + 1), _ONE)
+        spread = low + stride * np.arange(1, count + 1, dtype=np.uint64)
+        guess = ranks_of(np.nan_to_num(self._guesses))[:, None]
+        reach = ((high - low) >> np.uint64(20)) + np.uint64(3)
+        points = np.hstack([spread, guess - reach, guess, guess + _ONE, guess + reach])
+        return np.sort(points.clip(low + _ONE, high - _ONE), axis=1)
+
+    def narrow(self, points: Ranks, values: Floats) -> None:
+        at, rows = self.open, np.arange(len(self.open))
+        thresholds = self.brackets.thresholds[at]
+        changed = passes(values, thresholds[:, None]) != self.brackets.starts[at, None]
+        first = np.c_[changed, np.ones(len(at), np.bool_)].argmax(axis=1)
+        points = np.c_[self.ends[at, 0], points, self.ends[at, 1]]
+        self.ends[at] = np.c_[points[rows, first], points[rows, first + 1]]
+        # The next guess lies on the line through the two points that are about the change.
+        left = first.clip(1, values.shape[1] - 1)
+        x0, x1 = floats_of(points[rows, left]), floats_of(points[rows, left + 1])
+        y0, y1 = values[rows, left - 1], values[rows, left]
+        is_open = np.diff(self.ends[at])[:, 0] > 1
+        self._guesses = (x0 + (thresholds - y0) / (y1 - y0) * (x1 - x0))[is_open]
+        self.open = at[is_open]
 
 
 def passes(values: NDArray[Any], thresholds: Floats) -> Bools:
