@@ -28,7 +28,7 @@ from treegen.runtime.rows import encode_rows
 
 NUMBERS = ["age", "fnlwgt", "capital_gain", "capital_loss", "hours_per_week"]
 TEXTS = ["workclass", "education", "marital_status", "occupation", "native_country"]
-TRAINING_ROWS, LATER_ROWS = 8000, 8000
+TRAINING_ROWS, LATER_ROWS = 4000, 8000
 
 
 def census():
@@ -94,7 +94,9 @@ def pipelines():
         "imputer, one-hot, forest": pipeline_of(forest()),
         "with `StandardScaler`": pipeline_of(forest(), steps.StandardScaler()),
         "with `PowerTransformer`": pipeline_of(forest(), steps.PowerTransformer()),
-        "with `QuantileTransformer`": pipeline_of(forest(), steps.QuantileTransformer()),
+        "with `QuantileTransformer`": pipeline_of(
+            forest(), steps.QuantileTransformer(n_quantiles=100)
+        ),
         "with `KBinsDiscretizer`": pipeline_of(forest(), steps.KBinsDiscretizer(encode="ordinal")),
         "with `np.log1p`": pipeline_of(forest(), steps.FunctionTransformer(np.log1p)),
         "with infrequent categories": pipeline_of(forest(), text=rare),
@@ -138,10 +140,10 @@ def verdict(score, expected):
         found = score()
     except Exception as error:
         print(f"{score.func.__name__}: {error!r:.200}", file=sys.stderr)
-        return "refused"
+        return "fails"
     wrong = np.count_nonzero(np.abs(found - expected).max(axis=1) > 1e-5)
     labels = np.count_nonzero(found.argmax(axis=1) != expected.argmax(axis=1))
-    return f"{wrong:,} rows differ, {labels:,} in the label" if wrong else "exact"
+    return f"{wrong:,} wrong, {labels:,} in the label" if wrong else "exact"
 
 
 def exactness(X, y, later):

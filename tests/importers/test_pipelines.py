@@ -1,5 +1,10 @@
 """Pipelines, with their own predictions as the oracle."""
 
+import os
+import subprocess
+import sys
+from pathlib import Path
+
 import joblib
 import numpy as np
 import pandas as pd
@@ -233,6 +238,10 @@ MORE = {
         columns("passthrough", ordinal(np.nan), (KBinsDiscretizer(encode="ordinal"), ["age"])),
         histogram(categorical_features=[3, 4, 5]),
     ),
+    "a logarithm, then filled": (
+        make_column_transformer((make_pipeline(function(np.log1p), SimpleImputer()), ["income"])),
+        Boosting(n_estimators=8),
+    ),
     "clipped": (
         columns(function(lambda x: np.sign(x) * np.log1p(np.abs(np.clip(x, -50, 9000)))), "drop"),
         xgboost(),
@@ -428,3 +437,13 @@ def test_a_saved_pipeline_reaches_the_targets(name, tmp_path):
     report = treegen.verify(model, *paths, max_rows=2000)
     assert report.ok, str(report)
     assert treegen.load(paths[0]) == model
+
+
+@pytest.mark.thorough
+def test_the_example_gives_one_answer_three_ways():
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    environment = os.environ | {"PATH": path, "CXX": needs.tool("g++")}
+    script = needs.ROOT / "examples" / "from_pipeline" / "run.sh"
+    printed = subprocess.check_output(["sh", script], env=environment, text=True).split()
+    assert printed[::2] == ["pipeline", "ONNX", "C++"]
+    assert len(set(printed[1::2])) == 1

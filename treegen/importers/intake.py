@@ -11,6 +11,8 @@ from treegen.ir.floats import Floats
 
 LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
 
+Spans = tuple[tuple[float, float], ...]  # ascending, each with its first and last number
+
 
 @dataclass(frozen=True)
 class Intake:
@@ -20,9 +22,13 @@ class Intake:
     missing: Any = np.nan  # how it is told of a missing value
     takes_missing: bool = True
     takes_unseen: bool = True
-    low: float = -LARGEST_FLOAT32
-    high: float = LARGEST_FLOAT32
-    only: tuple[float, ...] = ()  # if it takes no other numbers
+    spans: Spans = ((-LARGEST_FLOAT32, LARGEST_FLOAT32),)  # of the numbers that it takes
+
+    def nearest_taken(self, numbers: Floats) -> Floats:
+        """Each number, or else one that is taken. NaN stays, and stands in if none is."""
+        lows, highs = np.array(self.spans or [(np.nan, np.nan)]).T
+        span = np.searchsorted(highs, numbers).clip(max=len(highs) - 1)
+        return np.asarray(numbers.clip(lows[span], highs[span]))
 
     def cells(self, feature: Feature, values: Floats) -> Any:
         """A column of numeric rows, as a user would pass it."""
@@ -49,6 +55,13 @@ def unseen_among(known: Sequence[Any]) -> Any:
         return np.nan if len(known) > 1 else not known[0]
     numbers = [each for each in known if isinstance(each, int | float | np.number)]
     return max(*numbers, -1) + 1 if numbers else np.nan
+
+
+def overlap(first: Spans, second: Spans) -> Spans:
+    if first == second:
+        return first
+    pairs = ((max(a, c), min(b, d)) for a, b in first for c, d in second)
+    return tuple((low, high) for low, high in pairs if low <= high)
 
 
 def lineage(obj: Any) -> list[str]:
@@ -89,8 +102,6 @@ def common_intakes(parts: Iterable[Mapping[str, Intake]]) -> dict[str, Intake]:
             missing=old.missing if new.missing is np.nan else new.missing,
             takes_missing=old.takes_missing and new.takes_missing,
             takes_unseen=old.takes_unseen and new.takes_unseen,
-            low=max(old.low, new.low),
-            high=min(old.high, new.high),
-            only=old.only or new.only,
+            spans=overlap(old.spans, new.spans),
         )
     return common

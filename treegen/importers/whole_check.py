@@ -43,10 +43,7 @@ def _rows_taken(imported: Imported) -> Floats:
         refused = np.isnan(values) & (not intake.takes_missing)
         if feature.categories is None:
             values[refused] = 0
-            values.clip(intake.low, intake.high, out=values)
-            if intake.only:
-                nearest = np.searchsorted(intake.only, values).clip(max=len(intake.only) - 1)
-                values[:] = np.where(np.isnan(values), np.nan, np.take(intake.only, nearest))
+            values[:] = intake.nearest_taken(values)
             values[:] = values.astype(np.float32) if intake.dtype == np.float32 else values
         else:
             is_unseen = feature.positions(values) == len(feature.codes)

@@ -63,7 +63,7 @@ def combinations_of(constants: Floats) -> Floats:
     made = [a + b, a * b, a / b, np.sqrt(a), a * a, np.exp(a), np.expm1(a), np.log(a), 10**a]
     between = (constants[1:] + constants[:-1]) / 2
     found = np.unique(np.concatenate([constants, between, *map(np.ravel, made)]))
-    return found[np.isfinite(found)]
+    return np.asarray(found[np.isfinite(found)])
 
 
 def _reachable(waiting: list[Any]) -> Iterator[Any]:
@@ -131,7 +131,7 @@ def behaviour_of_function(step: Any, width: int) -> Behaviour:
     return Behaviour(readings, outputs)
 
 
-def _effect(given: Floats, result: NDArray[Any]) -> Effect:
+def _effect(given: NDArray[Any], result: NDArray[Any]) -> Effect:
     is_missing, same = np.isnan(given), are_same(given, result)
     if is_missing.any() and same.all():
         return "copy"

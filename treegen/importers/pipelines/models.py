@@ -7,22 +7,24 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from treegen.errors import TreegenError
 from treegen.importers.imported import Imported, Part, Unwrapping
-from treegen.importers.intake import LARGEST_FLOAT32, Intake, lineage
+from treegen.importers.intake import Intake, lineage, overlap
 from treegen.importers.pipelines.axes import axes_of
-from treegen.importers.pipelines.domains import divide_axes
+from treegen.importers.pipelines.domains import around, divide_axes, split_where_passed
 from treegen.importers.pipelines.layout import Layout, lay_out, split_pipeline
 from treegen.importers.pipelines.probing import Probe, Prober
 from treegen.importers.pipelines.rewriting import over_raw_columns
 from treegen.importers.sample import Sample
+from treegen.ir import Feature
+from treegen.ir.features import UNSEEN_CODE
+from treegen.ir.floats import Bools
 from treegen.ir.transforms import narrowed
 
 if TYPE_CHECKING:
     import pandas as pd
-
-_SIZES = 10.0 ** np.arange(-3, 31)
 
 
 def import_pipeline(pipeline: Any, sample: Sample | None) -> Unwrapping:
@@ -74,38 +76,42 @@ def _folded(final: Imported, layout: Layout, dtypes: Mapping[int, Any]) -> Impor
 
 def _intakes(final: Imported, prober: Prober) -> dict[str, Intake]:
     """Which raw values get through the steps and then the final model, for the self-check."""
-    axes, columns = prober.axes, prober.layout.columns
-    tried = [axis.ends() for axis in axes]
-    for root, axis in enumerate(axes):
-        if axis.is_number:
-            sizes = np.r_[-_SIZES, 0, _SIZES]
-            tried[root] = np.r_[tried[root], sizes[axis.holds(sizes)]]
-    probes = [Probe(c.root, n, tried[c.root]) for n, c in enumerate(columns) if not c.is_flag]
-    taken = [np.ones(len(each), np.bool_) for each in tried]
-    for probe, cells in zip(probes, prober.run(probes), strict=True):
-        feature = final.model.features[probe.column]
-        intake = final.intakes.get(feature.name, Intake())
-        takes_nan = intake.takes_missing and not isinstance(intake.missing, str)
-        taken[probe.root] &= (cells == cells) | takes_nan
-        if feature.categories is None and cells.dtype != object:
-            taken[probe.root] &= ~((cells < intake.low) | (cells > intake.high))
-        elif feature.categories and not intake.takes_unseen:
-            known = {(intake.values or {}).get(each, each) for each in feature.categories}
-            taken[probe.root] &= [each != each or each in known for each in cells.tolist()]
+    axes, features = prober.axes, final.model.features
+    roots = {n: each.root for n, each in enumerate(prober.layout.columns) if not each.is_flag}
+    theirs = [final.intakes.get(feature.name, Intake()) for feature in features]
+    limits = [
+        (root, n, around(np.ravel(theirs[n].spans)))
+        for n, root in roots.items()
+        if axes[root].is_number and features[n].categories is None
+    ]
+    split_where_passed(prober, limits)
+    ends = [axis.ends() for axis in axes]
+    taken = [np.ones(len(each), np.bool_) for each in ends]
+    found = prober.run([Probe(root, n, ends[root]) for n, root in roots.items()])
+    for (n, root), cells in zip(roots.items(), found, strict=True):
+        taken[root] &= _are_taken(cells, features[n], theirs[n])
     intakes = {}
-    for axis, values, fine in zip(axes, tried, taken, strict=True):
-        values = values[fine]
-        present = values[~np.isnan(values)]
-        intake = replace(axis.intake, takes_missing=len(present) < len(values))
-        if not axis.is_number:
-            intake = replace(intake, takes_unseen=not np.isin(present, axis.feature.codes).all())
-        elif len(present):
-            low, high = np.clip([present.min(), present.max()], -LARGEST_FLOAT32, LARGEST_FLOAT32)
-            intake = replace(intake, low=low, high=high)
-        if axis.is_number and np.array_equal(axis.lows, axis.highs, equal_nan=True):
-            intake = replace(intake, only=tuple(axis.lows.tolist()))
-        intakes[axis.feature.name] = intake
+    for axis, fine in zip(axes, taken, strict=True):
+        pieces = fine[: len(axis.lows)]
+        lows, highs = axis.lows[pieces].tolist(), axis.highs[pieces].tolist()
+        intakes[axis.feature.name] = replace(
+            axis.intake,
+            takes_missing=axis.takes_missing and bool(fine[-1]),
+            takes_unseen=UNSEEN_CODE in lows,
+            spans=overlap(tuple(zip(lows, highs, strict=True)), axis.intake.spans),
+        )
     return intakes
+
+
+def _are_taken(cells: NDArray[Any], feature: Feature, intake: Intake) -> Bools:
+    taken = np.ones(len(cells), np.bool_)
+    if feature.categories is None and cells.dtype != object:
+        taken = intake.nearest_taken(cells) == cells
+    elif feature.categories and not intake.takes_unseen:
+        known = {(intake.values or {}).get(each, each) for each in feature.categories}
+        taken = np.array([each in known for each in cells.tolist()])
+    takes_nan = intake.takes_missing and not isinstance(intake.missing, str)
+    return np.where(cells != cells, takes_nan, taken)
 
 
 def _rows_of(sample: Sample | None, layout: Layout, last: Any) -> "pd.DataFrame | None":
