@@ -18,6 +18,7 @@ from treegen.ir.floats import Bools, Floats
 from treegen.ir.lets import inputs_behind
 from treegen.limits import PROOF_SECONDS
 from treegen.loading import as_model
+from treegen.lower.leaf_text import raw_by_leaf
 from treegen.lower.notation import cells_of, condition_text, label_text, name_text
 from treegen.proofs.differences import compare, paired_trees
 from treegen.proofs.proving import check_seconds
@@ -101,8 +102,7 @@ def _answers(model: Model, raw: Floats) -> list[Answer]:
 
 
 def _leaf_answers(model: Model) -> list[Answer]:
-    leaves = np.arange(len(model.trees[0].leaves), dtype=np.int32)
-    return _answers(model, evaluate.raw_scores(model, leaves[:, None]))
+    return _answers(model, raw_by_leaf(model))
 
 
 def _compare_trees(old: Model, new: Model, limit: int, rows: Floats | None) -> Difference:

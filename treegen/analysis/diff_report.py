@@ -47,7 +47,7 @@ class DataDifference:
     outputs_changed: int  # probabilities count too
     moves: tuple[Move, ...]  # the most frequent first
     largest_change: float  # in a probability or a value
-    old_scores: Scores | None  # None if the data has no true answers
+    old_scores: Scores | None  # None if the data has no target column
     new_scores: Scores | None
 
 

@@ -18,7 +18,7 @@ def evaluate(
     costs: Any = None,
     **reading: Any,
 ) -> Scores:
-    """Score a model on a frame or a file. `target` names the true answers, if not as the model.
+    """Score a model on a frame or a file. `target` names the target column, if not as the model.
 
     `costs` price the mistakes in place of the model's own, and change no prediction.
     """

@@ -15,7 +15,7 @@ from treegen.cli.reading import READING_OPTIONS, reading_options
 @click.argument("model", type=FILE)
 @click.argument("data", type=FILE)
 @click.option(
-    "--target", metavar="COL", help="The column of true answers.  [default: the model's target]"
+    "--target", metavar="COL", help="The true labels or values.  [default: the model's target]"
 )
 @cost_option
 @reading_options

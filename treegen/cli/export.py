@@ -40,7 +40,7 @@ def command(
     seconds: float,
     **options: Any,
 ) -> None:
-    """Write a model as C++, C, Python, ONNX, text or a picture."""
+    """Write a model as source code, SQL, ONNX, text, a page or a picture."""
     export_options = take(options, export_option_names())
     if not paths:
         raise click.UsageError("name at least one file to write, with -o")

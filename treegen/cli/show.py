@@ -64,7 +64,7 @@ def _styled(line: "Line") -> str:
     colour = None if position is None else _CLASS_COLOURS[position % len(_CLASS_COLOURS)]
     return (
         click.style(line.guides, dim=True)
-        + line.question
+        + line.test
         + click.style(line.answer, fg=colour, bold=True)
         + click.style(line.comment, dim=True)
     )

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple, NoReturn
 
 from treegen.dsl.source import Source
 from treegen.errors import TreegenError
+from treegen.lower.notation import visible
 
 Severity = Literal["error", "warning", "note"]
 
@@ -119,8 +120,7 @@ def _excerpt(text: str, start: int, width: int) -> str:
 
 
 def _visible(text: str) -> str:
-    text = text.replace("\t", "    ")
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+    return visible(text.replace("\t", "    "))
 
 
 def _cells(text: str) -> int:

@@ -6,6 +6,7 @@ import re
 import numpy as np
 
 from treegen.ir.floats import Precision, format_number
+from treegen.lower.notation import visible
 
 _KEYWORDS = """
     alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t char16_t
@@ -50,7 +51,8 @@ _BYTE_TEXT = [
 
 def comment_text(text: str) -> str:
     """One line that cannot end its comment, `//` or `/* */`, or join the next line to it."""
-    visible = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
-    apart = re.sub(r"(?<=\*)(?=/)|(?<=/)(?=\*)|(?<=\?\?)(?=[=/'()!<>-])", " ", visible).rstrip()
+    apart = re.sub(
+        r"(?<=\*)(?=/)|(?<=/)(?=\*)|(?<=\?\?)(?=[=/'()!<>-])", " ", visible(text)
+    ).rstrip()
     # Read in a two-byte code page, the last byte of a character could swallow the line's end.
     return apart + "." if apart.endswith("\\") or not apart[-1:].isascii() else apart

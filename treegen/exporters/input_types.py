@@ -8,7 +8,6 @@ from numpy.typing import ArrayLike
 
 from treegen.errors import TreegenError
 from treegen.ir import Cut, Model
-from treegen.ir.conditions import tests_in
 from treegen.ir.floats import (
     Bools,
     Floats,
@@ -108,8 +107,9 @@ def thresholds_by_feature(model: Model) -> dict[int, Floats]:
     found: dict[int, list[float]] = {}
     for tree in model.trees:
         cuts = list(zip(tree.feature.tolist(), tree.threshold.tolist(), strict=True))
-        tests = (test for condition in tree.side_table.values() for test in tests_in(condition))
-        cuts += [(test.feature, test.threshold) for test in tests if isinstance(test, Cut)]
+        cuts += [
+            (test.feature, test.threshold) for test in tree.side_tests if isinstance(test, Cut)
+        ]
         for column, threshold in cuts:
             if 0 <= column < len(model.features):
                 found.setdefault(column, []).append(threshold)

@@ -6,7 +6,9 @@ A spelling is a `str.format` pattern. The defaults are those that the curly-brac
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
+from treegen.ir import Label
 from treegen.ir.floats import Precision, format_number
+from treegen.lower.notation import label_text
 from treegen.lower.statements import FunctionLimits
 
 
@@ -14,6 +16,14 @@ def float_literal(value: float) -> str:
     """A finite float64 that reads back exactly, and that no language takes for an integer."""
     digits = format_number(value)
     return digits if "." in digits or "e" in digits else digits + ".0"
+
+
+def label_literal(label: Label, escape: Callable[[int], str]) -> str:
+    """In double quotes if it is text. `escape` spells a code point that cannot be seen."""
+    if not isinstance(label, str):
+        return label_text(label)
+    text = label.replace("\\", "\\\\").replace('"', '\\"')
+    return '"' + "".join(char if char.isprintable() else escape(ord(char)) for char in text) + '"'
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -211,7 +211,7 @@ class Printer:
         is_narrow = model.precision == "float32"
         operands = [forms.widened.format(x) if is_narrow else x for x in self._columns]
         printed = []
-        for column in model.used_columns[len(model.used_features) :]:
+        for column in model.used_lets:
             number = column - len(model.features)
             definition, table = model.lets[number].value, None
             if isinstance(definition, Table):

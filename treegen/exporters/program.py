@@ -19,12 +19,12 @@ from treegen.exporters.identifiers import make_identifiers
 from treegen.exporters.language import Language
 from treegen.exporters.printer import Computation, Function, Printer, by_node, filled
 from treegen.exporters.summary import declarations, headline
-from treegen.ir import Condition, Link, Member, Model, Table, Test, evaluate
+from treegen.ir import Condition, Link, Member, Model, Table, Test
 from treegen.ir.conditions import tests_in
 from treegen.ir.floats import Floats
 from treegen.lower.flat import FlatTrees, flatten
 from treegen.lower.full import FullTrees, filled_out
-from treegen.lower.leaf_text import answers_with_evidence
+from treegen.lower.leaf_text import answers_with_evidence, raw_by_leaf
 from treegen.lower.notation import condition_text, label_text, name_text
 
 # Past these nobody reads a tree, and a Java method could pass its limit of 64 KiB.
@@ -150,10 +150,9 @@ def program_of(model: Model, language: Language, naming: Naming, *, full_lanes: 
         full = filled_out(walk, full_lanes) if full_lanes else None
         arrays.add_walk(model, walk, full)
     else:
-        leaves = np.arange(len(model.trees[0].leaves), dtype=np.int32)
+        raw = raw_by_leaf(model)
         comments = _comments(model, conditions)
-        functions = printer.functions(0, list(map(str, leaves.tolist())), comments=comments)
-        raw = evaluate.raw_scores(model, leaves[:, None])
+        functions = printer.functions(0, list(map(str, range(len(raw)))), comments=comments)
         arrays.add("leaf_scores", raw, "The raw scores of each leaf, a line for each.")
     values = {let.column: let.value for let in printer.lets()}
     for number, table in _tables(model):
@@ -242,13 +241,13 @@ def _comments(model: Model, conditions: dict[int, Condition]) -> list[str]:
 
 
 def columns_of_lets(model: Model) -> list[int]:
-    lets = model.used_columns[len(model.used_features) :]
+    lets = model.used_lets
     operands = (model.lets[column - len(model.features)].operands for column in lets)
     return sorted(set(lets).union(*operands))
 
 
 def _tables(model: Model) -> Iterator[tuple[int, Table]]:
-    for column in model.used_columns[len(model.used_features) :]:
+    for column in model.used_lets:
         number = column - len(model.features)
         if isinstance(table := model.lets[number].value, Table):
             yield number, table

@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 
 from treegen.errors import TreegenError
 from treegen.ir.comments import Comment, HeaderKey
-from treegen.ir.conditions import tests_in
 from treegen.ir.costs import Costs, checked_costs, cost_matrix, with_costs
 from treegen.ir.features import Feature, Label, kind_of
 from treegen.ir.floats import Floats, Ints, Precision
@@ -121,8 +120,7 @@ class Model:
         used: set[int] = set()
         for tree in self.trees:
             used.update(tree.feature[tree.feature >= 0].tolist())
-            for condition in tree.side_table.values():
-                used.update(test.feature for test in tests_in(condition))
+            used.update(test.feature for test in tree.side_tests)
         for column, let in reversed(list(enumerate(self.lets, len(self.features)))):
             used.update(let.operands if column in used else ())
         return tuple(sorted(used))
@@ -130,6 +128,11 @@ class Model:
     @cached_property
     def used_features(self) -> tuple[int, ...]:
         return tuple(column for column in self.used_columns if column < len(self.features))
+
+    @property
+    def used_lets(self) -> tuple[int, ...]:
+        """As columns, in the order in which to compute them."""
+        return self.used_columns[len(self.used_features) :]
 
     def apply(self, X: Any) -> Ints:
         """The leaf that each row reaches in each tree: [rows, trees]."""

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import reduce
-from typing import Literal, get_args
+from itertools import accumulate
+from typing import TYPE_CHECKING, Literal, get_args
 
 import numpy as np
 
-from treegen.errors import TreegenError
 from treegen.ir.expressions import (
     OPERATIONS,
     Apply,
@@ -18,6 +18,9 @@ from treegen.ir.expressions import (
     read,
 )
 from treegen.ir.floats import Floats
+
+if TYPE_CHECKING:
+    from treegen.ir.model import Model
 
 LinkName = Literal["identity", "sigmoid", "softmax", "exp", "softplus", "signed_square", "step"]
 LINK_NAMES: tuple[LinkName, ...] = get_args(LinkName)
@@ -101,13 +104,6 @@ def scores_for(output: Output, n_outputs: int) -> int:
     return 1 if isinstance(output, Link) and output.cutoff is not None else n_outputs
 
 
-def link_of(output: Output) -> Link:
-    """For code that has no way to handle a formula."""
-    if isinstance(output, Formula):
-        raise TreegenError("the model's output is a formula, where only a link is supported")
-    return output
-
-
 def _of_link(link: Link, n_scores: int) -> Formula:
     raw = tuple(map(read, range(n_scores)))
     steps: list[tuple[str, Expression]] = []
@@ -139,3 +135,18 @@ def reduced(operation: str, terms: Sequence[Expression]) -> Expression:
         groups = (terms[n : n + _LONGEST_CHAIN] for n in range(0, len(terms), _LONGEST_CHAIN))
         terms = [reduce(lambda a, b: (*a, *b, Apply(operation)), group) for group in groups]
     return terms[0]
+
+
+def placed_sums(model: "Model") -> list[tuple[Sum, int]]:
+    """Each sum, with the position of its first raw score."""
+    firsts = accumulate((each.width for each in model.sums), initial=0)
+    return list(zip(model.sums, firsts, strict=False))
+
+
+def score_reach(model: "Model") -> Floats:
+    """By score: no sum of the base and a leaf of each tree is further from zero."""
+    reach: Floats = np.abs(model.base)
+    for tree in model.trees:
+        scores = tree.leaves.scores  # may be huge, and np.abs would copy it
+        reach[tree.score_columns] += np.maximum(scores.max(axis=0), -scores.min(axis=0))
+    return reach

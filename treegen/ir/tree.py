@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from treegen.errors import TreegenError
 from treegen.ir.comments import NO_COMMENT, Comment
-from treegen.ir.conditions import Condition, Cut
+from treegen.ir.conditions import Condition, Cut, Test, tests_in
 from treegen.ir.floats import Bools, Floats, Ints
 from treegen.limits import MAX_NESTING, check_limit
 
@@ -185,6 +185,11 @@ class Tree:
         if feature < 0:
             return self.side_table[node]
         return Cut(feature, float(self.threshold[node]), missing=bool(self.missing[node]))
+
+    @property
+    def side_tests(self) -> list[Test]:
+        """The tests of the splits that are no plain threshold."""
+        return [test for each in self.side_table.values() for test in tests_in(each)]
 
     @property
     def is_leaf(self) -> Bools:

@@ -6,7 +6,6 @@ import math
 import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import accumulate
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -28,7 +27,7 @@ from treegen.ir.expressions import (
 from treegen.ir.features import Feature, Label, UnreadFeature
 from treegen.ir.floats import Bools, Floats, Precision, next_below, round_nearest
 from treegen.ir.lets import Table
-from treegen.ir.output import LINK_NAMES, Formula, Link, Sum, scores_for
+from treegen.ir.output import LINK_NAMES, Formula, Link, Sum, placed_sums, score_reach, scores_for
 from treegen.ir.requirements import LABEL, Monotonic, Requirement
 from treegen.ir.tree import Tree
 from treegen.limits import check_limit
@@ -242,21 +241,6 @@ def _check_requirement(model: Model, requirement: Requirement, is_number: Bools)
         raise TreegenError("a requirement's claim does not fit the model's features and outputs")
 
 
-def placed_sums(model: Model) -> list[tuple[Sum, int]]:
-    """Each sum, with the position of its first raw score."""
-    firsts = accumulate((each.width for each in model.sums), initial=0)
-    return list(zip(model.sums, firsts, strict=False))
-
-
-def score_reach(model: Model) -> Floats:
-    """By score: no sum of the base and a leaf of each tree is further from zero."""
-    reach: Floats = np.abs(model.base)
-    for tree in model.trees:
-        scores = tree.leaves.scores  # may be huge, and np.abs would copy it
-        reach[tree.score_columns] += np.maximum(scores.max(axis=0), -scores.min(axis=0))
-    return reach
-
-
 def _check_sums(model: Model) -> None:
     scale = model.output.scale if isinstance(model.output, Link) else 1.0
     with np.errstate(over="ignore"):
@@ -286,7 +270,7 @@ def _check_tree(model: Model, tree: Tree, is_number: Bools) -> None:
     _check_cuts(model, tree.feature[plain].tolist(), tree.threshold[plain], is_number)
     if not (conditions := tree.side_table.values()):
         return
-    _check_tests(model, [test for each in conditions for test in tests_in(each)], is_number)
+    _check_tests(model, tree.side_tests, is_number)
     for condition in conditions:
         check_condition_size(condition)
 

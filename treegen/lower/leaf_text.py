@@ -25,7 +25,7 @@ def has_class_leaves(model: Model) -> bool:
 
 def leaf_classes(model: Model, tree: Tree) -> list[int]:
     """By leaf, the position of its class. For a model that `has_class_leaves`."""
-    raw = _raw_by_leaf(model) if len(model.trees) == 1 else tree.leaves.scores
+    raw = raw_by_leaf(model) if len(model.trees) == 1 else tree.leaves.scores
     positions: list[int] = evaluate.class_positions(model, raw).tolist()
     return positions
 
@@ -33,11 +33,12 @@ def leaf_classes(model: Model, tree: Tree) -> list[int]:
 def leaf_values(model: Model, tree: Tree) -> Floats:
     """By leaf, the outputs of a lone tree or the scores of one among several."""
     if len(model.trees) == 1:
-        return evaluate.outputs(model, _raw_by_leaf(model))
+        return evaluate.outputs(model, raw_by_leaf(model))
     return tree.leaves.scores
 
 
-def _raw_by_leaf(model: Model) -> Floats:
+def raw_by_leaf(model: Model) -> Floats:
+    """For a model of one tree: [leaves, scores]."""
     every_leaf = np.arange(len(model.trees[0].leaves), dtype=np.int32)
     return evaluate.raw_scores(model, every_leaf[:, None])
 

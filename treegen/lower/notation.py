@@ -41,6 +41,16 @@ def label_text(label: Label) -> str:
     return str(label).lower()
 
 
+def bare_text(label: Label) -> str:
+    """As a cell of a table holds it."""
+    return label if isinstance(label, str) else label_text(label)
+
+
+def visible(text: str) -> str:
+    """With an escape for each character that cannot be seen."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
 @lru_cache(maxsize=4096)
 def name_text(name: str) -> str:
     if name.isidentifier() and name.isprintable() and name not in RESERVED_WORDS:

@@ -21,7 +21,7 @@ from treegen.errors import TreegenError
 from treegen.lsp.completion import completion_at
 
 _PAUSE = 0.15  # seconds without a key before a file is read again
-_PATIENCE = 3  # seconds that mended errors may stay on show, while warnings and proofs are sought
+_PATIENCE = 3  # seconds that fixed errors may stay on show, while warnings and proofs are sought
 _LINE_END = re.compile("\r\n|\r|\n")
 _SEVERITIES = {
     "error": types.DiagnosticSeverity.Error,

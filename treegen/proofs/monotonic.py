@@ -23,9 +23,9 @@ from treegen.ir.expressions import Read, apply, read
 from treegen.ir.floats import Bools, Floats, next_above
 from treegen.ir.intervals import between
 from treegen.ir.lets import sources_of
+from treegen.ir.output import score_reach
 from treegen.ir.requirements import Requirement, outcomes
 from treegen.ir.transforms import with_more_features
-from treegen.ir.validation import score_reach
 from treegen.proofs.hunt import Clock, Hunt
 from treegen.proofs.outputs import Cases, linear_outputs, output_of
 from treegen.proofs.scores import Half, Rounding, unit

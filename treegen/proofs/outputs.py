@@ -12,7 +12,7 @@ from treegen.ir.conditions import fold
 from treegen.ir.expressions import Apply, Estimate, Number, Read, Step, fold_expression
 from treegen.ir.floats import Bools, Floats
 from treegen.ir.intervals import between
-from treegen.ir.validation import score_reach
+from treegen.ir.output import score_reach
 from treegen.proofs.scores import EPSILON, Half, unit
 from treegen.search.arithmetic import spread
 from treegen.search.regions import conjuncts

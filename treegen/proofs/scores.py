@@ -9,7 +9,7 @@ import numpy as np
 
 from treegen.ir import Model
 from treegen.ir.floats import Floats
-from treegen.ir.validation import score_reach
+from treegen.ir.output import score_reach
 
 EPSILON = 2.0**-52
 _BITS = 40  # of a total, so that it and the solver's bound on it are exact as doubles

@@ -11,6 +11,7 @@ from treegen.ir import evaluate
 from treegen.ir.conditions import Member
 from treegen.ir.floats import Floats, Ints, Rows, widen
 from treegen.ir.tree import Tree
+from treegen.lower.leaf_text import raw_by_leaf
 from treegen.lower.multiway import branches
 from treegen.lower.thresholds import PlainTree, lower
 from treegen.runtime.walker_kernels import NODE, TREE, find_positions, score_rows
@@ -92,8 +93,7 @@ class Walker:
         model, n_leaves = self._model, len(self._model.trees[0].leaves)
         if len(model.trees) > 1 or n_leaves > len(rows):
             return evaluate.predictions(model, self.raw_scores(rows))
-        raw = evaluate.raw_scores(model, np.arange(n_leaves, dtype=np.int32)[:, None])
-        return evaluate.predictions(model, raw).take(self.leaves(rows)[:, 0], axis=0)
+        return evaluate.predictions(model, raw_by_leaf(model)).take(self.leaves(rows)[:, 0], axis=0)
 
     def leaves(self, rows: Rows) -> Ints:
         found = np.empty((len(rows), len(self._model.trees)), np.int32)

@@ -23,7 +23,6 @@ from treegen.ir.conditions import (
     combine,
     is_missing,
     terms_of,
-    tests_in,
 )
 from treegen.ir.features import UNSEEN_CODE, Feature
 from treegen.ir.floats import Floats, Precision, next_above, next_below, round_nearest, widen
@@ -257,8 +256,7 @@ def _on_and_beside(thresholds: Floats, precision: Precision) -> Floats:
 
 
 def _cuts_in_side_table(tree: Tree) -> list[Cut]:
-    tests = (test for condition in tree.side_table.values() for test in tests_in(condition))
-    return [test for test in tests if isinstance(test, Cut)]
+    return [test for test in tree.side_tests if isinstance(test, Cut)]
 
 
 def _background(model: Model, count: int) -> Floats:

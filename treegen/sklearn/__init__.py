@@ -4,7 +4,7 @@ from contextlib import suppress
 from importlib.util import find_spec
 
 if find_spec("sklearn") is None:
-    raise ImportError("treegen.sklearn needs scikit-learn: pip install 'treegen-ml[sklearn]'")
+    raise ImportError("treegen.sklearn needs scikit-learn: pip install scikit-learn")
 
 from treegen.sklearn.estimators import C45Classifier, CARTClassifier, CARTRegressor, ID3Classifier
 

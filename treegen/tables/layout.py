@@ -108,14 +108,14 @@ def _without_header(
     length = _commonest([len(row) for row in rows])
     width = max(*(_filled_width(row[:length]) for row in rows), min(length, least_width))
     titles = 0
-    while reading.skip_rows is None and _is_remark(rows[titles], length):
+    while reading.skip_rows is None and _is_comment(rows[titles], length):
         titles += 1
     if titles:
         warn(f"{origin}:{records[0][0]}: skipped {shown(rows[0][0])} as a title")
     return _header(origin, [""] * width), records[titles - 1][0] if titles else 0
 
 
-def _is_remark(row: Sequence[str], length: int) -> bool:
+def _is_comment(row: Sequence[str], length: int) -> bool:
     lone_text = len(row) == 1 and not is_numeral(row[0])
     return len(row) != length and (lone_text or row[0].startswith("#"))
 
@@ -128,7 +128,7 @@ def _count_titles(records: Sequence[Record], missing: Collection[str]) -> int:
     filled = _commonest([sum(map(bool, row)) for row in later])
     for at, row in enumerate(rows[: min(len(rows) - 1, _MOST_TITLE_ROWS)]):
         sparse = 2 * sum(map(bool, row)) <= filled and not (filled == len(row) == 2 and row[1])
-        if sparse or _is_remark(row, length):
+        if sparse or _is_comment(row, length):
             continue
         below, body = rows[at + 1], rows[at + 2 :]
         if len(row) != length and names_numbers(below, body):

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from treegen.exporters.c_syntax import number_literal
+from treegen.exporters.printer import filled
 from treegen.ir.floats import Precision, round_nearest
 
 _LINE_WIDTH = 95
@@ -107,9 +108,5 @@ def byte_literal(value: int) -> str:
 
 
 def wrapped(literals: Iterable[str]) -> list[str]:
-    lines = [""]
-    for literal in literals:
-        if lines[-1] and len(lines[-1]) + len(literal) + 1 > _LINE_WIDTH:
-            lines.append("")
-        lines[-1] += f"{literal}, "
-    return [line.rstrip() for line in lines]
+    words = [f"{literal}," for literal in literals]
+    return filled(words or [""], "", "", _LINE_WIDTH).split("\n")

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from treegen.exporters.c99.leaves import Counts
-from treegen.exporters.c99.lets import let_columns
 from treegen.exporters.c99.plan import Plan
 from treegen.exporters.c99.tables import Tables
 from treegen.ir import Formula, Link
@@ -82,7 +81,7 @@ def costs_of(plan: Plan, tables: Tables, terms: Sequence[str]) -> Costs:
         per_score, frames = _STACK["counts"]  # points, and then doubles for the values
     arrays += tables.arrays(*(name for name in tables.lookups if name.startswith("derived")))
     model = plan.model
-    if let_columns(model):
+    if model.used_lets:
         frames += np.dtype(plan.compared.name).itemsize * len(model.columns) + _ARITHMETIC_FRAME
     if isinstance(model.output, Formula):
         frames += 8 * (len(model.output.steps) + model.n_outputs) + _ARITHMETIC_FRAME
@@ -121,7 +120,7 @@ def flash_text(plan: Plan, costs: Costs, macro: str, *, on_avr: bool) -> str:
     sizes = [
         f"{total(code)} on {chip}" for code, chip in zip(costs.code_bytes, _CHIPS, strict=True)
     ]
-    if plan.scoring.method == "counts" and not let_columns(plan.model):
+    if plan.scoring.method == "counts" and not plan.model.used_lets:
         sizes[1] += f" ({total(_COUNTS_WITHOUT_DOUBLES)} with -D{macro}_NO_DOUBLES)"
     return "about " + ", ".join(sizes if on_avr else sizes[1:]).replace(" on ", " bytes on ", 1)
 

@@ -10,7 +10,7 @@ from treegen.exporters.c99.arithmetic import Arithmetic
 from treegen.exporters.c99.arrays import Flash
 from treegen.exporters.c99.costs import Costs, costs_of, fits_avr, flash_text
 from treegen.exporters.c99.leaves import COUNT_UNIT, Counts
-from treegen.exporters.c99.lets import Lets, let_columns
+from treegen.exporters.c99.lets import Lets
 from treegen.exporters.c99.names import constant_groups
 from treegen.exporters.c99.plan import Plan, choose_scoring, make_plan
 from treegen.exporters.c99.points import reach_of
@@ -21,7 +21,7 @@ from treegen.exporters.input_types import find_input_type
 from treegen.exporters.rendering import render_template
 from treegen.exporters.target import Rendered
 from treegen.ir import Formula, Link, Model
-from treegen.lower.notation import label_text, name_text
+from treegen.lower.notation import bare_text, name_text
 from treegen.runtime.agreement import tie_band
 
 _FLOAT32 = np.finfo(np.float32)
@@ -37,7 +37,7 @@ def render(
     plan = make_plan(model, inputs, choose_scoring(model, lossy=scores == "int"))
     tables = make_tables(plan, prefix)
     arithmetic = Arithmetic(flash := Flash(prefix))
-    lets = Lets(model, plan.compared, arithmetic, flash) if let_columns(model) else None
+    lets = Lets(model, plan.compared, arithmetic, flash) if model.used_lets else None
     formula = ranks = None
     if isinstance(model.output, Formula) and model.classes and plan.scoring.method != "leaf":
         ranks = arithmetic.computation(model, of_ranks=True)
@@ -100,7 +100,7 @@ def _notes(plan: Plan, costs: Costs, linked: str) -> tuple[str, ...]:
 
 
 def _interface_values(model: Model, prefix: str) -> dict[str, Any]:
-    names = [each if isinstance(each, str) else label_text(each) for each in model.classes or ()]
+    names = list(map(bare_text, model.classes or ()))
     return {
         "target": comment_text(", ".join(map(name_text, model.targets))),
         "groups": constant_groups(model, prefix.upper()),
@@ -117,7 +117,7 @@ def _test_values(plan: Plan) -> dict[str, Any]:
         "float_bits": {"float32": 32, "float64": 64, None: 0}[plan.compared.precision],
         # Without these, the bits of any number already compare with a threshold's as it does.
         "orders_negatives": bool(tests.sets) or any(each < 0 for each in tests.thresholds),
-        "has_infinity": any(map(math.isinf, tests.thresholds)) or bool(let_columns(plan.model)),
+        "has_infinity": any(map(math.isinf, tests.thresholds)) or bool(plan.model.used_lets),
     }
 
 

@@ -34,14 +34,9 @@ class PrintedTable(NamedTuple):
     default: str
 
 
-def let_columns(model: Model) -> tuple[int, ...]:
-    """Those that some test reads."""
-    return model.used_columns[len(model.used_features) :]
-
-
 def column_type(model: Model, inputs: InputType) -> InputType:
     """The type in which the trees compare. With lets it must hold the inputs and the lets alike."""
-    if not let_columns(model):
+    if not model.used_lets:
         return inputs
     is_wide = inputs.name in ("float64", "int32") or model.precision == "float64"
     return INPUT_TYPES["float64"] if is_wide else INPUT_TYPES["float32"]
@@ -59,7 +54,7 @@ class Lets:
         operand = f"{flash.prefix}_float32(columns[{{}}])" if rounds else "columns[{}]"
         operand = f"(double){operand}" if compared.precision == "float32" else operand
         known = [operand.format(column) for column in range(len(model.columns))]
-        for column in let_columns(model):
+        for column in model.used_lets:
             let = model.lets[column - len(model.features)]
             if isinstance(let.value, Table):
                 self.tables.append(self._table(column, let.value))

@@ -10,12 +10,12 @@ from treegen.exporters.c99.plan import Plan
 from treegen.exporters.c_syntax import comment_text
 from treegen.ir import Formula, Member
 from treegen.ir.floats import format_number
-from treegen.lower.notation import condition_text, label_text, name_text
+from treegen.lower.notation import condition_text, name_text, output_texts
 
 MAX_LISTED_RECORDS = 5000  # nobody reads more
 _BYTES_WIDTH = len("0x00, ") * 5
 _MAX_INDENT = 20
-_MAX_REMARK = 200
+_LONGEST_COMMENT = 200
 
 
 def listed_lines(plan: Plan, stream: Stream, content: bytes) -> list[str]:
@@ -38,7 +38,7 @@ def listed_lines(plan: Plan, stream: Stream, content: bytes) -> list[str]:
 
 
 def _shortened(text: str) -> str:
-    return text if len(text) <= _MAX_REMARK else text[:_MAX_REMARK] + "..."
+    return text if len(text) <= _LONGEST_COMMENT else text[:_LONGEST_COMMENT] + "..."
 
 
 def _record_text(
@@ -63,7 +63,7 @@ def _test_text(plan: Plan, split: Split, *, inverted: bool) -> str:
 
 def _leaf_writer(plan: Plan) -> Callable[[int], str]:
     model, leaves = plan.model, plan.scoring.leaves
-    names = list(map(label_text, model.classes) if model.classes else map(name_text, model.targets))
+    names = output_texts(model.targets, model.classes)
     if isinstance(model.output, Formula) and plan.scoring.method != "leaf":
         names = [f"score {score}" for score in range(model.n_scores)]
 

@@ -26,8 +26,9 @@ from treegen.exporters.c99.points import (
     round_to_points,
 )
 from treegen.exporters.input_types import InputType, find_input_type
-from treegen.ir import Formula, Model, evaluate
+from treegen.ir import Formula, Model
 from treegen.ir.floats import Ints
+from treegen.lower.leaf_text import leaf_classes
 from treegen.lower.thresholds import Lowered, lower
 
 # How `predict` finds its answer:
@@ -65,7 +66,9 @@ class Plan:
 def make_plan(model: Model, inputs: InputType, scoring: Scoring) -> Plan:
     check_categories(model, inputs)
     leaves = scoring.leaves
-    values = {"label": [_leaf_labels(model)]} if scoring.method == "leaf" else {}
+    values: dict[str, list[Ints]] = {}
+    if scoring.method == "leaf":
+        values["label"] = [np.array(leaf_classes(model, model.trees[0]), np.int32)]
     values["score"] = leaves.numbers
     values["leaf"] = [np.arange(len(tree.leaves), dtype=np.int32) for tree in model.trees]
     lowered = lower(model)
@@ -135,8 +138,3 @@ def choose_scoring(model: Model, *, lossy: bool) -> Scoring:
         exact_labels=one_tree or proved is not None or not lossy,
         bounds=error_bounds(model, points) if lossy and points else None,
     )
-
-
-def _leaf_labels(model: Model) -> Ints:
-    every_leaf = np.arange(len(model.trees[0].leaves), dtype=np.int32)[:, None]
-    return evaluate.class_positions(model, evaluate.raw_scores(model, every_leaf)).astype(np.int32)

@@ -14,7 +14,7 @@ from treegen.exporters.c99.leaves import COUNT_UNIT
 from treegen.ir import Link, Model, evaluate
 from treegen.ir.bounds import estimate_output, within_reach
 from treegen.ir.floats import Floats, Ints
-from treegen.ir.validation import score_reach
+from treegen.ir.output import score_reach
 
 FINE_BITS = 14  # a leaf's points fit two bytes
 _COARSE_BITS = 6  # or one

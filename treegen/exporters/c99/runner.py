@@ -13,7 +13,7 @@ from treegen.exporters.running import Outcome
 from treegen.ir import Label, Model
 from treegen.ir.floats import Floats, round_down, widen
 from treegen.ir.transforms import without_unread_categories
-from treegen.lower.notation import label_text
+from treegen.lower.notation import bare_text
 from treegen.toolchain import DidNotRun, find_compiler, run_program
 
 _BY_C_TYPE = {each.c_type: each for each in INPUT_TYPES.values()}
@@ -70,7 +70,5 @@ def _with_classes(model: Model, outcome: Outcome) -> Outcome:
     """The header names each class as text. This gives the labels that the names stand for."""
     if outcome.labels is None:
         return outcome
-    by_name: dict[Label, Label] = {
-        each if isinstance(each, str) else label_text(each): each for each in model.classes or ()
-    }
+    by_name: dict[Label, Label] = {bare_text(each): each for each in model.classes or ()}
     return replace(outcome, labels=[by_name.get(name, name) for name in outcome.labels])

@@ -10,14 +10,20 @@ from treegen.exporters.c_syntax import number_literal
 from treegen.exporters.go.layout import aligned, spaced, vetted
 from treegen.exporters.identifiers import camel_case, make_identifiers, pascal_case
 from treegen.exporters.inputs import input_members, member_names
-from treegen.exporters.language import Arithmetic, Blocks, Comparisons, Language, float_literal
+from treegen.exporters.language import (
+    Arithmetic,
+    Blocks,
+    Comparisons,
+    Language,
+    float_literal,
+    label_literal,
+)
 from treegen.exporters.printer import listed
 from treegen.exporters.program import Naming, program_of
 from treegen.exporters.rendering import render_template
 from treegen.exporters.target import Rendered
 from treegen.ir import Label, Model
 from treegen.ir.floats import Precision
-from treegen.lower.notation import label_text
 
 _WORDS = """
     break case chan const continue default defer else fallthrough for func go goto if import
@@ -111,12 +117,6 @@ def _label_type(classes: tuple[Label, ...]) -> str:
 
 
 def _literal(label: Label) -> str:
-    if not isinstance(label, str):
-        return label_text(label)
-    return '"' + "".join(map(_character, label)) + '"'
-
-
-def _character(char: str) -> str:
-    if char.isprintable():
-        return "\\" + char if char in '"\\' else char
-    return f"\\u{ord(char):04x}" if ord(char) < 1 << 16 else f"\\U{ord(char):08x}"
+    return label_literal(
+        label, lambda code: f"\\u{code:04x}" if code < 1 << 16 else f"\\U{code:08x}"
+    )

@@ -62,7 +62,7 @@ def render(model: Model) -> Rendered:
         combination=combination(model),
         combining=header.statements(_COMBINING),
         training=header.statements(_TRAINING),
-        remarks=header.other_comments(),
+        other_comments=header.other_comments(),
         is_weighted=weighted,
         legend=list(zip(outputs, colours, strict=True)) if has_class_leaves(model) else [],
         titles=[tree_title(model, number) for number in range(len(model.trees))],

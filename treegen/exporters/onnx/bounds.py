@@ -9,7 +9,7 @@ import numpy as np
 from treegen.errors import TreegenError
 from treegen.ir import Link, Model
 from treegen.ir.bounds import estimate_output, within_reach
-from treegen.ir.validation import score_reach
+from treegen.ir.output import score_reach
 
 _ROUNDING = 2.0**-24  # the relative error of one float32 operation
 _SMALLEST = 2.0**-126  # covers runtimes that flush subnormal numbers to zero

@@ -1,6 +1,7 @@
 """A model as an ONNX graph: inputs, trees, their sum, then outputs and labels."""
 
 import json
+from typing import Any
 
 import numpy as np
 import onnx
@@ -30,26 +31,11 @@ RAW_ROLE = "raw"
 LEAF_COLUMNS_KEY = "leaf_columns"  # for `verify`, which reads leaves from inside the graph
 
 
-def render(
-    model: Model,
-    *,
-    name: str,
-    onnx_opset: Opset = 3,
-    input_type: Precision | None = None,
-    scores: Precision | None = None,
-    onnx_leaves: bool = False,
-) -> Rendered:
-    proto = build_model(
-        model,
-        name=name,
-        onnx_opset=onnx_opset,
-        input_type=input_type,
-        scores=scores,
-        onnx_leaves=onnx_leaves,
-    )
+def render(model: Model, **options: Any) -> Rendered:
+    proto = build_model(model, **options)
     check_limit(proto.ByteSize(), MAX_ONNX_BYTES, "the size of the graph in bytes")
-    notes = [float32_bounds(model).sentence] if scores == "float32" else []
-    notes += find_input_type(model, input_type).notes_on(model)
+    notes = [float32_bounds(model).sentence] if options.get("scores") == "float32" else []
+    notes += find_input_type(model, options.get("input_type")).notes_on(model)
     return Rendered(proto.SerializeToString(deterministic=True), tuple(notes))
 
 

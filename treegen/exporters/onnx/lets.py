@@ -29,7 +29,7 @@ class _Lets:
 
     def columns(self) -> str:
         graph, model, arithmetic = self._graph, self._model, self._arithmetic
-        for column in model.used_columns[len(model.used_features) :]:
+        for column in model.used_lets:
             value = model.lets[column - len(model.features)].value
             if isinstance(value, Table):
                 self._values[column] = self._looked_up(value)

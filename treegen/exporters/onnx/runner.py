@@ -20,6 +20,7 @@ from treegen.exporters.running import Outcome
 from treegen.files import read_model_file
 from treegen.ir import Feature, Model
 from treegen.ir.floats import Floats, round_nearest
+from treegen.ir.transforms import unused_name
 from treegen.toolchain import DidNotRun, ToolMissing
 
 Tensors = dict[str, NDArray[Any]]
@@ -116,9 +117,7 @@ def _numbers(values: Floats, element: int) -> NDArray[Any]:
 
 
 def _texts(feature: Feature, codes: Floats) -> NDArray[Any]:
-    unseen = "unseen"
-    while unseen in feature.position_of:
-        unseen += "?"
+    unseen = unused_name("unseen", set(map(str, feature.position_of)))
     return np.array([*(feature.categories or ()), unseen, ""], object)[feature.positions(codes)]
 
 

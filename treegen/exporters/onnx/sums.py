@@ -17,7 +17,7 @@ from treegen.exporters.onnx.ensembles import Ensembles, LeafWeights
 from treegen.ir import Model, Sum
 from treegen.ir.features import FLOAT32_INTEGERS
 from treegen.ir.floats import Floats
-from treegen.ir.validation import placed_sums
+from treegen.ir.output import placed_sums
 
 LEAVES_ROLE = "leaves"
 # Trees go in blocks of this many scores a row, which bounds the memory that a row needs.

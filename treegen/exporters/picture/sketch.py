@@ -9,10 +9,10 @@ import numpy as np
 
 from treegen.errors import TreegenError
 from treegen.ir import Compound, Condition, Cut, Label, Member, Model, Tree
-from treegen.ir.conditions import answer_when_present, opposite, tests_in
+from treegen.ir.conditions import answer_when_present, opposite
 from treegen.ir.floats import Floats
 from treegen.ir.lets import sources_of
-from treegen.ir.validation import placed_sums
+from treegen.ir.output import placed_sums
 from treegen.lower.leaf_text import has_class_leaves, rounded_text
 from treegen.lower.multiway import branches
 from treegen.lower.notation import condition_text, label_text, let_text, name_text
@@ -99,8 +99,7 @@ def tree_title(model: Model, number: int) -> str:
 def let_lines(model: Model, trees: Sequence[Tree]) -> list[str]:
     """How the lets that these trees test are defined."""
     tested = {column for tree in trees for column in tree.feature.tolist() if column >= 0}
-    conditions = (condition for tree in trees for condition in tree.side_table.values())
-    tested.update(test.feature for condition in conditions for test in tests_in(condition))
+    tested.update(test.feature for tree in trees for test in tree.side_tests)
     sources = sources_of(model)
     needed = {source for column in tested for source in sources[column]}
     lets = (let for n, let in enumerate(model.lets, len(model.features)) if n in needed)

@@ -16,13 +16,13 @@ _LONGEST_STAIRCASE = 16  # a longer `elif` chain is a list, or its margins would
 
 class Line(NamedTuple):
     guides: str
-    question: str
+    test: str
     answer: str = ""
     comment: str = ""
     class_position: int | None = None
 
     def __str__(self) -> str:
-        return self.guides + self.question + self.answer + self.comment
+        return self.guides + self.test + self.answer + self.comment
 
 
 def draw(model: Model, tree: Tree, max_depth: int | None) -> Iterator[Line]:
@@ -40,22 +40,22 @@ def draw(model: Model, tree: Tree, max_depth: int | None) -> Iterator[Line]:
         is_last = shown.taken_if is None
         guides = margin + ("└── " if is_last else "├── ") if shown.depth else ""
         margins[shown.node] = margin + ("    " if is_last else "│   ") if shown.depth else ""
-        question = "otherwise" if is_listed and is_last else _question(model, shown)
+        test = "otherwise" if is_listed and is_last else _test_text(model, shown)
         if is_leaf[shown.node]:
             leaf = int(tree.leaf_number[shown.node])
             comment = f" ({evidence[leaf]})" if evidence[leaf] else ""
             position = None if classes is None else classes[leaf]
-            yield Line(guides, f"{question} -> ", texts[leaf], comment, position)
+            yield Line(guides, f"{test} -> ", texts[leaf], comment, position)
         elif shown.hidden_leaves:
             gist = gist_of(model, tree, shown, weights, values)
             comment = ", ".join([f" ... {shown.hidden_leaves:,} leaves", *gist])
-            yield Line(guides, question, comment=comment)
+            yield Line(guides, test, comment=comment)
         elif shown.depth:
-            yield Line(guides, question)
+            yield Line(guides, test)
 
 
 def _in_long_chains(tree: Tree) -> set[int]:
-    """The splits of the `elif` chains that ask too many questions. A multiway split asks one."""
+    """The splits of the `elif` chains that make too many tests. A multiway split makes one."""
     chains: dict[int, list[int]] = {}  # by the node that follows the splits so far
     for shown in sketch(tree, None):
         if shown.passed_over and shown.parent is not None:
@@ -72,7 +72,7 @@ def _continues_rules(tree: Tree, shown: Shown, is_listed: bool) -> bool:
     return is_listed or all(isinstance(each, Compound) for each in both)
 
 
-def _question(model: Model, shown: Shown) -> str:
+def _test_text(model: Model, shown: Shown) -> str:
     if not shown.depth:
         return "always"
     if shown.taken_if is not None:

@@ -6,7 +6,14 @@ import re
 from treegen.exporters.c_syntax import number_literal
 from treegen.exporters.identifiers import snake_case, upper_case
 from treegen.exporters.inputs import input_members, member_names
-from treegen.exporters.language import Arithmetic, Blocks, Comparisons, Language, float_literal
+from treegen.exporters.language import (
+    Arithmetic,
+    Blocks,
+    Comparisons,
+    Language,
+    float_literal,
+    label_literal,
+)
 from treegen.exporters.printer import listed
 from treegen.exporters.program import Naming, program_of
 from treegen.exporters.rendering import render_template
@@ -14,7 +21,6 @@ from treegen.exporters.target import Rendered
 from treegen.ir import Label, Model
 from treegen.ir.features import kind_of
 from treegen.ir.floats import Precision
-from treegen.lower.notation import label_text
 
 _WORDS = """
     abstract as async await become box break const continue crate do dyn else enum extern false
@@ -101,12 +107,4 @@ def _pairs(codes: dict[str, float]) -> str:
 
 
 def _literal(label: Label) -> str:
-    if not isinstance(label, str):
-        return label_text(label)
-    return '"' + "".join(map(_character, label)) + '"'
-
-
-def _character(char: str) -> str:
-    if char.isprintable():
-        return "\\" + char if char in '"\\' else char
-    return f"\\u{{{ord(char):x}}}"
+    return label_literal(label, lambda code: f"\\u{{{code:x}}}")

@@ -6,9 +6,8 @@ import numpy as np
 
 from treegen.importers.imported import Imported
 from treegen.importers.self_check import Answers
-from treegen.ir import Cut, Feature, Model, Table
+from treegen.ir import Cut, Feature, Link, Model, Table
 from treegen.ir.floats import Floats, next_above
-from treegen.ir.output import link_of
 
 _ROWS_FOR_TABLES = 3_000
 
@@ -33,7 +32,7 @@ def ask(source: Any, imported: Imported, rows: Floats) -> Answers:
     leaves, raw = source.calc_leaf_indexes(pool), predict("RawFormulaVal")
     if model.classes is not None:
         return Answers(rows, leaves, raw, predict("Probability"), predict("Class"))
-    has_several_labels = link_of(model.output).name == "sigmoid"
+    has_several_labels = model.output == Link("sigmoid")
     outputs = predict("Probability") if has_several_labels else source.predict(pool)
     return Answers(rows, leaves, raw, outputs, None)
 

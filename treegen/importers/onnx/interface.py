@@ -1,6 +1,7 @@
 """A graph's inputs and outputs, without those that say nothing about its trees."""
 
 import warnings
+from copy import deepcopy
 
 import onnx
 
@@ -10,13 +11,13 @@ from treegen.importers.sample import Sample
 
 
 def without_copied_inputs(proto: onnx.ModelProto, graph: Graph) -> onnx.ModelProto:
-    """ML.NET passes each input through to an output, even the true answers that nothing reads."""
+    """ML.NET passes each input through to an output, even the target column that nothing reads."""
     copies = {name: source for name, source in graph.outputs.items() if source in graph.inputs}
     if not copies or len(copies) == len(graph.outputs):
         return proto
     read = {name for node in graph.nodes if node.operator != "Identity" for name in node.inputs}
     spare = set(copies.values()) - read
-    trimmed = _copy_of(proto)
+    trimmed = deepcopy(proto)
     for node in list(trimmed.graph.node):
         if spare.intersection(node.input):
             spare.update(node.output)
@@ -48,14 +49,8 @@ def with_stated_width(
         )
     elif width < least:
         raise TreegenError(f"the data has {width} column(s), but the trees reach {least}")
-    stated = _copy_of(proto)
+    stated = deepcopy(proto)
     for each in stated.graph.input:
         if each.name == name:
             each.type.tensor_type.shape.dim[1].dim_value = width or least
     return stated
-
-
-def _copy_of(proto: onnx.ModelProto) -> onnx.ModelProto:
-    copy = onnx.ModelProto()
-    copy.CopyFrom(proto)
-    return copy

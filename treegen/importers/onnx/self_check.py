@@ -1,5 +1,6 @@
 """Holding an imported model against what the installed onnxruntime makes of the graph."""
 
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
@@ -71,8 +72,7 @@ def _feeds(graph: Graph, rows: Floats) -> tuple[dict[str, NDArray[Any]], Floats]
 
 def _for_any_batch(proto: onnx.ModelProto, graph: Graph) -> onnx.ModelProto:
     """A copy without the promise, common in converted files, that there is only one row."""
-    copy = onnx.ModelProto()
-    copy.CopyFrom(proto)
+    copy = deepcopy(proto)
     del copy.graph.value_info[:]
     for each in copy.graph.input:
         if each.name in graph.inputs:

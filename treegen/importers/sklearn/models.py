@@ -21,9 +21,9 @@ from treegen.importers.imported import (
 )
 from treegen.importers.self_check import Answers, as_frame
 from treegen.importers.splits import bits_of, member_with_unseen_as_missing
-from treegen.ir import Condition, Feature, Leaves
+from treegen.ir import Condition, Feature, Leaves, Link
 from treegen.ir.floats import Floats, next_below, round_down
-from treegen.ir.output import LinkName, link_of
+from treegen.ir.output import LinkName
 
 _LINKS: dict[str, tuple[LinkName, float]] = {
     "IdentityLink": ("identity", 1.0),
@@ -219,7 +219,7 @@ def _answers(estimator: Any, imported: Imported, rows: Floats) -> Answers:
     if hasattr(estimator, "decision_function"):
         raw = estimator.decision_function(data)
     else:
-        raw = np.log(outputs) if link_of(imported.model.output).name == "exp" else outputs
+        raw = np.log(outputs) if imported.model.output == Link("exp") else outputs
     return Answers(
         rows=rows,
         leaves=estimator.apply(data) if hasattr(estimator, "apply") else None,

@@ -20,10 +20,11 @@ from treegen.importers.wrappers.panel import (
     times,
 )
 from treegen.importers.wrappers.thresholds import with_second_above
-from treegen.ir import Feature, Link, Model, Sum, evaluate
+from treegen.ir import Feature, Link, Sum, evaluate
 from treegen.ir.expressions import Expression, Number, apply, read
 from treegen.ir.output import Formula
 from treegen.ir.transforms import restated
+from treegen.lower.leaf_text import raw_by_leaf
 
 
 def import_voting(source: Any, sample: Sample | None) -> Unwrapping:
@@ -126,7 +127,8 @@ def import_adaboost(source: Any, sample: Sample | None) -> Unwrapping:
         trees = []
         for model, weight in zip(panel.models, weights, strict=True):
             (tree,) = model.trees
-            wins = _leaf_labels(model)[:, None] == np.array(scored, object)
+            labels = evaluate.predictions(model, raw_by_leaf(model)).astype(object)
+            wins = labels[:, None] == np.array(scored, object)
             leaves = scored_leaves(np.where(wins, weight, against * weight), tree.leaves.weights)
             trees.append(replace(tree, leaves=leaves, first_score=0))
         imported = panel.linked(link, Sum((0.0,) * len(scored)), classes, trees)
@@ -144,11 +146,6 @@ def import_adaboost(source: Any, sample: Sample | None) -> Unwrapping:
     ]
     linked = panel.applied(link, totals)
     return panel.classifier(classes, linked.values, linked.ranks, list(map(as_decision, totals)))
-
-
-def _leaf_labels(model: Model) -> Any:
-    reached = np.arange(len(model.trees[0].leaves), dtype=np.int32)[:, None]
-    return evaluate.predictions(model, evaluate.raw_scores(model, reached)).astype(object)
 
 
 def _wins(panel: Panel, member: int, label: Any) -> Expression:

@@ -12,9 +12,8 @@ from treegen.importers.intake import common_intakes
 from treegen.importers.sample import Sample, is_stand_in
 from treegen.ir import Label, Leaves, Link, Model, Sum, Tree
 from treegen.ir.expressions import Expression, Read, apply, read, reads_of
-from treegen.ir.output import Formula, Output
+from treegen.ir.output import Formula, Output, placed_sums
 from treegen.ir.transforms import on_same_columns, unused_name
-from treegen.ir.validation import placed_sums
 
 _LONGEST_CHAIN = 16
 _LONGEST_NAME = 60

@@ -24,8 +24,9 @@ from treegen.importers.sample import Sample
 from treegen.importers.self_check import Answers
 from treegen.importers.xgboost.trees import read_forest
 from treegen.importers.xgboost.ubjson import parse_ubjson
+from treegen.ir import Link
 from treegen.ir.floats import Floats, round_nearest
-from treegen.ir.output import LinkName, link_of
+from treegen.ir.output import LinkName
 from treegen.limits import MAX_OUTPUTS, check_limit
 
 _LINKS: dict[str, LinkName] = {
@@ -209,9 +210,8 @@ def ask(source: Any, imported: Imported, rows: Floats) -> Answers:
         leaves = leaves[:, : len(model.trees)]
     if not is_wrapper:
         raw, outputs = booster.predict(matrix, output_margin=True), booster.predict(matrix)
-        if link_of(model.output).name == "softmax" and outputs.size == len(
-            rows
-        ):  # multi:softmax gives labels
+        # multi:softmax gives labels.
+        if model.output == Link("softmax") and outputs.size == len(rows):
             return Answers(rows, leaves, raw, None, outputs)
         return Answers(rows, leaves, raw, outputs, None)
     raw = source.predict(data, output_margin=True, validate_features=False)
