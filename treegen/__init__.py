@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from treegen.proofs.proving import prove
     from treegen.verification.verify import verify
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "Feature",
