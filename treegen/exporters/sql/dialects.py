@@ -13,6 +13,7 @@ from treegen.exporters.sql import literals
 class Dialect:
     title: str
     name: Callable[[str], str] = literals.standard_name
+    cell: Callable[[str], str] = lambda name: f"t.{literals.standard_name(name)}"
     name_key: Callable[[str], object] = lambda name: name.encode().lower()  # equal for one column
     text: Callable[[str], str]
     finite: Callable[[float], str]  # a double
@@ -114,6 +115,7 @@ DIALECTS = {
     "spark": Dialect(
         title="Spark",
         name=literals.spark_name,
+        cell=lambda name: literals.spark_name(name, "t."),
         name_key=str.lower,
         text=literals.spark_text,
         finite=lambda value: f"{float_literal(value)}D",
@@ -129,6 +131,7 @@ DIALECTS = {
             "around_trees": "transform_values(map(0, {0}), (k, v) -> v)[0]",
             "finite": literals.spark_without_point,
         },
+        max_stages=25,  # its analyser makes 100 passes, and a stage can take several
         max_columns=10_000,
     ),
 }

@@ -102,8 +102,8 @@ def standard_name(name: str) -> str:
     return _quoted(name, '"')
 
 
-def spark_name(name: str) -> str:
-    quoted = _quoted(name, "`")
+def spark_name(name: str, qualifier: str = "") -> str:
+    quoted = qualifier + _quoted(name, "`")
     return f"IDENTIFIER({spark_text(quoted)})" if "${" in name else quoted
 
 

@@ -40,7 +40,7 @@ def render(
 
     raw = [] if is_one_tree else list(map(stages.new_name, raw_names(model)))
     columns = _columns(model, stages)
-    carried = [stages.read(name, f"t.{quoted(name)}") for name in interface.carried]
+    carried = [stages.read(name, spelling.cell(name)) for name in interface.carried]
     scorer = Scorer(model, stages, columns)
     if is_one_tree:
         answers = scorer.answers_of_one_tree(is_for_reading=is_small)
@@ -73,7 +73,7 @@ def _columns(model: Model, stages: Stages) -> list[str]:
         if member.is_read:
             # A name may hold a line break, so it is put in once the lines are indented.
             value = input_value(stages.dialect, member, "\0").replace("\n", "\n    ")
-            cell = f"t.{stages.dialect.name(member.name)}"
+            cell = stages.dialect.cell(member.name)
             columns[member.column] = stages.read(member.name, value.replace("\0", cell))
     for column in model.used_columns[len(model.used_features) :]:
         columns[column] = stages.new_name(model.columns[column].name)
