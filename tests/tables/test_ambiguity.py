@@ -224,6 +224,7 @@ def test_categories_are_as_written(saved, cells, options, categories):
         ["1.1", "1.10", "2.5", "2.50", "1.9"],
         ["1.1", "1.10", "3.2"],
         ["10E4", "25E3", "100000"],
+        [f"{n}.50" for n in range(12)],
     ],
 )
 def test_numbers_that_are_spelt_like_codes_are_numbers(saved, cells):

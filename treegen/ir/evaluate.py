@@ -17,6 +17,9 @@ from treegen.ir.tree import LEAF, SIDE, Tree
 if TYPE_CHECKING:
     from treegen.ir.model import Model
 
+_LONG_CHAIN = 100
+_MANY_ROWS = 500
+
 
 def as_compared(model: Model, rows: Rows) -> Floats:
     """The rows' columns, with numbers, but not category codes, in the model's precision."""
@@ -59,7 +62,8 @@ def holds(model: Model, condition: Condition, compared: Floats) -> Bools:
             inside = values <= test.threshold
         else:
             inside = np.isin(values, model.columns[test.feature].codes[list(test.members)])
-        return np.where(np.isnan(values), test.missing, inside != test.negated)
+        answers: Bools = inside != test.negated
+        return answers | np.isnan(values) if test.missing else answers & ~np.isnan(values)
 
     return fold(
         condition,
@@ -81,8 +85,12 @@ def final_nodes(model: Model, tree: Tree, compared: Floats) -> Ints:
     """Move all rows down one level at a time until each rests at a leaf."""
     nodes = np.zeros(len(compared), np.int32)
     moving = np.arange(len(compared))
+    has_chains = len(compared) >= _MANY_ROWS and tree.depth >= _LONG_CHAIN
     while len(moving := moving[tree.feature[nodes[moving]] != LEAF]):
         at = nodes[moving]
+        if has_chains and tree.feature[at[0] + 1] == LEAF and (at == at[0]).all():
+            nodes[moving] = _down_a_chain(model, tree, int(at[0]), compared[moving])
+            continue
         features = tree.feature[at]
         values = compared[moving, features.clip(min=0)]
         answers = np.where(np.isnan(values), tree.missing[at], values <= tree.threshold[at])
@@ -90,6 +98,21 @@ def final_nodes(model: Model, tree: Tree, compared: Floats) -> Ints:
             condition = tree.side_table[int(at[group[0]])]
             answers[group] = holds(model, condition, compared[moving[group]])
         nodes[moving] = np.where(answers, at + 1, tree.false_child[at])
+    return nodes
+
+
+def _down_a_chain(model: Model, tree: Tree, node: int, compared: Floats) -> Ints:
+    """Where each row leaves a list of rules. Masks cost far less than gathering rows at each."""
+    compared = np.asfortranarray(compared)
+    nodes = np.empty(len(compared), np.int32)
+    waiting = np.ones(len(compared), np.bool_)
+    for _ in range(_LONG_CHAIN):  # then the caller drops the rows that are done
+        if tree.feature[node] == LEAF or tree.feature[node + 1] != LEAF:
+            break
+        taken = np.flatnonzero(holds(model, tree.condition(node), compared) & waiting)
+        nodes[taken], waiting[taken] = node + 1, False
+        node = int(tree.false_child[node])
+    nodes[waiting] = node
     return nodes
 
 

@@ -122,4 +122,6 @@ def _counts_the_rows(cells: Cells, numbers: Numbers) -> bool:
     """It may as well be a year or a time, so it is not left out."""
     is_first = isinstance(cells, TextCells) and cells.position == 0
     is_long = len(numbers) >= _ENOUGH_ROWS
-    return is_first and is_long and np.array_equal(numbers[:-1] + 1, numbers[1:])
+    if not (is_first and is_long and float(numbers[0]).is_integer()):
+        return False
+    return np.array_equal(numbers[:-1] + 1, numbers[1:])
