@@ -13,6 +13,7 @@ from support.grids import FEATURES, GRID, grid_condition, grid_model
 from support.random_models import pick, random_rows
 from treegen.ir import (
     Cut,
+    Feature,
     Formula,
     Leaves,
     Let,
@@ -176,6 +177,30 @@ def test_edits_that_may_cancel(kind, monkeypatch):
             largest = np.abs(old.predict_raw(GRID) - new.predict_raw(GRID)).max()
             assert float(found.notes[1].split()[-1]) == pytest.approx(largest, abs=1e-6)
     assert len(verdicts) == 2
+
+
+@pytest.mark.parametrize(
+    "seeds", [range(8), pytest.param(range(8, 40), marks=pytest.mark.thorough)]
+)
+def test_no_monotonic_claim_over_a_let_is_proven_that_a_pair_breaks(seeds):
+    values = [-math.inf, -1e308, -2, -0.5, 0, 1e-300, 0.5, 2, 1e308, math.inf]
+    grid = np.array(list(itertools.product(values, [*values, math.nan])))
+    verdicts = set()
+    for seed in seeds:
+        rng = np.random.default_rng(seed)
+        operands = map(read, rng.permutation(2).tolist())
+        let = Let("r", apply(pick(rng, ["divide", "divide", "multiply", "subtract"]), *operands))
+        test = Cut(2, pick(rng, [-1.0, 0.0, 1.0]), missing=bool(rng.integers(2)))
+        tree = Tree.from_preorder([test, None, None], Leaves.of_scores([0, 1]))
+        model = Model((Feature("a"), Feature("b")), ("y",), None, (tree,), "float64", lets=(let,))
+        when = Cut(int(rng.integers(2)), 0.0, negated=bool(rng.integers(2)))
+        found = np.where(meeting(model, when, grid), outcomes(model, grid)[:, 0], np.nan)
+        steps = [b - a for a, b in itertools.combinations(found.reshape(len(values), -1), 2)]
+        for sign in (1, -1):
+            proof = decide(model, Requirement(when, Monotonic(0, 0, sign > 0)), 60)
+            verdicts.add(proof.verdict)
+            assert not (proof and (sign * np.array(steps) < 0).any()), (seed, proof)
+    assert verdicts >= {"proven", "refuted"}
 
 
 def test_no_claim_over_lets_and_formulas_is_proven_that_a_row_breaks():

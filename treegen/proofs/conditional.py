@@ -22,7 +22,7 @@ class ConditionalQuestion:
         self, model: Model, when: Condition | None, claim: Condition, clock: Clock
     ) -> None:
         self._model, self._when, self._claim = model, when, claim
-        self._hunt = Hunt(model, when, self._breaks, clock)
+        self._hunt = Hunt(model, when, self.breaks, clock)
         first = tests_in(claim)[0]
         # What is bounded if the claim stays undecided: for a label, that class's probability.
         self._outcome = (
@@ -36,8 +36,8 @@ class ConditionalQuestion:
     def is_vacuous(self) -> bool:
         return self._hunt.region is None
 
-    def rows_of(self, row: Floats) -> Floats:
-        return row[None]
+    def rows_of(self, rows: Floats) -> Floats:
+        return rows
 
     def decide(self) -> None:
         model, hunt, claim = self._model, self._hunt, self._claim
@@ -90,7 +90,7 @@ class ConditionalQuestion:
     def _raw_scores(self, rows: Floats) -> Floats:
         return np.asarray(evaluate.raw_scores(self._model, evaluate.leaves(self._model, rows))[0])
 
-    def _breaks(self, rows: Floats) -> Bools:
+    def breaks(self, rows: Floats) -> Bools:
         broken = ~claim_holds(self._claim, outcomes(self._model, rows))
         if self._when is None:
             return broken

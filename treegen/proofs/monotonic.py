@@ -18,15 +18,15 @@ from treegen.ir import (
     Tree,
     evaluate,
 )
-from treegen.ir.conditions import combine, fold
+from treegen.ir.conditions import combine, fold, opposite
 from treegen.ir.expressions import Read, apply, read
 from treegen.ir.floats import Bools, Floats, next_above
 from treegen.ir.intervals import between
-from treegen.ir.lets import sources_of
+from treegen.ir.lets import inputs_behind, sources_of
 from treegen.ir.output import score_reach
 from treegen.ir.requirements import Requirement, outcomes
 from treegen.ir.transforms import with_more_features
-from treegen.proofs.hunt import Clock, Hunt
+from treegen.proofs.hunt import Clock, GaveUp, Hunt
 from treegen.proofs.outputs import Cases, linear_outputs, output_of
 from treegen.proofs.scores import Half, Rounding, unit
 from treegen.proofs.trends import Direction, Trend, trend_of
@@ -44,7 +44,7 @@ class MonotonicQuestion:
     def __init__(
         self, model: Model, when: Condition | None, claim: Monotonic, clock: Clock
     ) -> None:
-        self._model, self._when, self._claim = model, when, claim
+        self._model, self._when, self._claim, self._clock = model, when, claim, clock
         self._sign = 1 if claim.increasing else -1
         names = {column.name for column in model.columns}
         asked = replace(model, requirements=(Requirement(when, claim),))
@@ -61,21 +61,41 @@ class MonotonicQuestion:
         when = wider.requirements[0].when
         first = combine("and", [Cut(smaller, math.inf), *([when] if when else [])])
         region = Search(wider).restrict(EVERYWHERE, first, True)
+        trends = self._trends(wider, region.box if region else {})
+        pairs = ((pair, trends[pair[0]].direction) for pair in self._copy_of.items())
+        self._unsigned = _unsigned_feature(wider, trends, smaller) if region else None
         self._hunt = Hunt(
             self._doubled,
             combine("and", [first, self._copied(first)]),
-            self._breaks,
+            self.breaks,
             clock,
-            self._ordered_columns(wider, region.box if region else {}),
+            [(a, b) if direction > 0 else (b, a) for (a, b), direction in pairs if direction],
             [Cut(len(self._doubled.columns) - 1, 0.0, negated=True)],
         )
 
-    def rows_of(self, row: Floats) -> Floats:
-        pair = np.array([row[:-1], row[:-1]])
-        pair[1, self._claim.feature] = row[-1]
-        return pair
+    def rows_of(self, rows: Floats) -> Floats:
+        """The model's own rows: all those with the smaller value, then those with the larger."""
+        pairs = np.tile(rows[:, :-1], (2, 1))
+        pairs[len(rows) :, self._claim.feature] = rows[:, -1]
+        return pairs
 
     def decide(self) -> None:
+        """What is too hard as a whole is asked again for each sign of the other features."""
+        waiting = [self]
+        while waiting:
+            question = waiting.pop()
+            try:
+                question._decide_whole()
+            except GaveUp:
+                if question._unsigned is None:
+                    raise
+                self._clock.left()
+                positive = Cut(question._unsigned, 0.0, negated=True)
+                for sign in (opposite(positive), positive):
+                    when = combine("and", [sign, *filter(None, [question._when])])
+                    waiting.append(MonotonicQuestion(self._model, when, self._claim, self._clock))
+
+    def _decide_whole(self) -> None:
         model, hunt = self._model, self._hunt
         for tree in self._doubled.trees:
             hunt.add(tree, self._copied_tree(tree))
@@ -114,13 +134,14 @@ class MonotonicQuestion:
         before, after = (self._sign * evaluate.outputs(model, each)[:, own] for each in raw)
         self._hunt.exhaust(cells[n] for n in np.flatnonzero(after < before))
 
-    def _breaks(self, rows: Floats) -> Bools:
-        model, (row,) = self._model, rows
-        pair = self.rows_of(row)
-        compared = evaluate.as_compared(model, pair)
-        is_asked = self._when is None or evaluate.holds(model, self._when, compared).all()
-        before, after = self._sign * outcomes(model, pair)[:, self._claim.outcome]
-        return np.array([is_asked and row[self._claim.feature] < row[-1] and after < before])
+    def breaks(self, rows: Floats) -> Bools:
+        model, pairs = self._model, self.rows_of(rows)
+        before, after = np.split(self._sign * outcomes(model, pairs)[:, self._claim.outcome], 2)
+        broken = (rows[:, self._claim.feature] < rows[:, -1]) & (after < before)
+        if self._when is not None:
+            is_asked = evaluate.holds(model, self._when, evaluate.as_compared(model, pairs))
+            broken &= is_asked.reshape(2, -1).all(axis=0)
+        return np.asarray(broken)
 
     def _directions(self) -> list[Direction]:
         """By raw score: the way in which it can move without harm to the claim."""
@@ -154,8 +175,8 @@ class MonotonicQuestion:
             if direction in (None, -sign)
         ]
 
-    def _ordered_columns(self, wider: Model, box: Box) -> list[tuple[int, int]]:
-        """The feature, and each let that is known to rise or to fall with it, beside its copy."""
+    def _trends(self, wider: Model, box: Box) -> list[Trend]:
+        """By column: its range in the box, and whether it rises or falls with the feature."""
         known: list[Trend] = []
         for column in range(len(wider.columns)):
             span = box.get(column)
@@ -166,8 +187,7 @@ class MonotonicQuestion:
                 value = wider.lets[column - len(wider.features)].value
                 direction = None if isinstance(value, Table) else trend_of(value, known).direction
             known.append(Trend(between(low, upto, True), direction))
-        pairs = ((pair, known[pair[0]].direction) for pair in self._copy_of.items())
-        return [(a, b) if direction > 0 else (b, a) for (a, b), direction in pairs if direction]
+        return known
 
     def _copied_test(self, test: Test) -> Test:
         return replace(test, feature=self._copy_of.get(test.feature, test.feature))
@@ -186,6 +206,17 @@ class MonotonicQuestion:
             return Let(name, replace(table, keys=keys))
         copies = {Read(column): Read(copy) for column, copy in self._copy_of.items()}
         return Let(name, tuple(copies.get(s, s) if isinstance(s, Read) else s for s in table))
+
+
+def _unsigned_feature(model: Model, trends: list[Trend], moving: int) -> int | None:
+    """Another number, whose sign may be what leaves it open whether a let rises or falls."""
+    behind = inputs_behind(model)
+    unknown = (column for column in model.used_columns if trends[column].direction is None)
+    for feature in (feature for column in unknown for feature in behind[column]):
+        low, high, _ = trends[feature].interval
+        if feature != moving and model.features[feature].categories is None and low < 0 < high:
+            return feature
+    return None
 
 
 def _fresh_name(taken: set[str]) -> str:

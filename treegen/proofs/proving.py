@@ -10,6 +10,7 @@ from treegen.files import PathLike
 from treegen.ir import Model, Monotonic, Requirement
 from treegen.ir.conditions import tests_in
 from treegen.ir.floats import Floats, format_number
+from treegen.ir.lets import inputs_behind
 from treegen.ir.requirements import LABEL, outcomes
 from treegen.limits import PROOF_SECONDS
 from treegen.loading import as_model
@@ -24,6 +25,7 @@ from treegen.lower.notation import (
 from treegen.proofs.conditional import ConditionalQuestion
 from treegen.proofs.hunt import Clock, GaveUp, Refuted
 from treegen.proofs.monotonic import MonotonicQuestion
+from treegen.proofs.plain_rows import plainer
 
 Row = dict[str, Cell]
 
@@ -87,7 +89,8 @@ def decide(model: Model, requirement: Requirement, seconds: float) -> Proof:
     try:
         question.decide()
     except Refuted as refuted:
-        return _refutation(model, requirement, question.rows_of(refuted.row))
+        row = plainer(refuted.row, _numbers_read(model, requirement), question.breaks)
+        return _refutation(model, requirement, question.rows_of(row[None]))
     except GaveUp as reason:
         details = [str(reason)]
         if bounds := question.bounds():
@@ -97,20 +100,42 @@ def decide(model: Model, requirement: Requirement, seconds: float) -> Proof:
     return Proof("proven", text, details=("no input meets the condition",) * is_vacuous)
 
 
+def _inputs_read(model: Model, requirement: Requirement) -> list[list[int]]:
+    """For each column that a tree or the condition tests: the features behind it."""
+    asked = [] if requirement.when is None else tests_in(requirement.when)
+    behind = inputs_behind(model)
+    return [behind[n] for n in sorted({*model.used_columns, *(t.feature for t in asked)})]
+
+
+def _numbers_read(model: Model, requirement: Requirement) -> list[list[int]]:
+    groups = [
+        [number for number in group if model.features[number].categories is None]
+        for group in _inputs_read(model, requirement)
+    ]
+    if isinstance(claim := requirement.claim, Monotonic):  # whose larger value ends the row
+        return [
+            [*group, len(model.features)] if claim.feature in group else group for group in groups
+        ]
+    return groups
+
+
 def _refutation(model: Model, requirement: Requirement, rows: Floats) -> Proof:
     claim = requirement.claim
     read = [claim.outcome] if isinstance(claim, Monotonic) else [t.feature for t in tests_in(claim)]
     examples = [cells_of(model.features, row) for row in rows.tolist()]
+    tested = {model.features[n].name for group in _inputs_read(model, requirement) for n in group}
     details: list[str] = []
     for example, found in zip(examples, outcomes(model, rows).tolist(), strict=True):
         said = (
             f"{outcome_text(model, n)} = {_said(model, n, found[n])}" for n in dict.fromkeys(read)
         )
-        shown = row_text(example)
+        shown = row_text({name: cell for name, cell in example.items() if name in tested})
         if details and isinstance(claim, Monotonic):
             name = model.features[claim.feature].name
             shown = f"the same row with {row_text({name: example[name]})}"
-        details.append(f"{shown} gives {', '.join(said)}")
+        details.append(f"{shown or 'any row'} gives {', '.join(said)}")
+    if others := {name: cell for name, cell in examples[0].items() if name not in tested}:
+        details.append(f"no test reads the rest, so any values will do: {row_text(others)}")
     given = (examples[0], examples[1]) if isinstance(claim, Monotonic) else examples[0]
     return Proof("refuted", requirement_text(model, requirement), given, None, tuple(details))
 
@@ -121,9 +146,11 @@ def _said(model: Model, outcome: int, value: float) -> str:
     return format_number(value)
 
 
-def insist_on_requirements(model: Model, seconds: float = PROOF_SECONDS) -> None:
+def insist_on_requirements(
+    model: Model, seconds: float = PROOF_SECONDS, refusal: str = "the model is not exported"
+) -> None:
     check_seconds(seconds)
     proofs = [decide(model, requirement, seconds) for requirement in model.requirements]
     if failures := [str(proof) for proof in proofs if not proof]:
-        headline = "the model is not exported, because not every `require` line is proven"
+        headline = f"{refusal}, because not every `require` line is proven"
         raise TreegenError("\n".join([headline, *failures]))

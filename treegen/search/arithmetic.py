@@ -33,7 +33,7 @@ _DRAWN_ROWS = 128
 _MOVES = 24
 _MOVES_TO_GET_NEARER = 6
 _POINTS_ON_A_LINE = 256  # so eight rounds tell any two doubles apart
-_PARTS_TO_BOUND = 40
+_PARTS_TO_BOUND = 200
 _ROUND_NUMBERS = (1, 2, 10, 100, 1000, 0.5, 0.1, 0, -1, -10, 1e6, -1e6, 1e-6)
 
 
@@ -167,12 +167,12 @@ class Puzzle:
         return {each: np.concatenate([line[each] for line in rounds]) for each in self._spans}
 
     def _is_impossible(self) -> bool:
-        """By intervals, with the unknowns split by sign where that is not enough."""
+        """By intervals, with the unknowns split by sign and finiteness where that is not enough."""
         waiting = [self._spans]
         for _ in range(_PARTS_TO_BOUND):
             spans = waiting.pop()
             if self._may_hold(spans):
-                splits = ((column, self._by_sign(spans[column])) for column in self._unknowns)
+                splits = ((column, self._parts(spans[column])) for column in self._unknowns)
                 column, parts = next((each for each in splits if len(each[1]) > 1), (0, []))
                 if not parts:
                     return False
@@ -181,14 +181,14 @@ class Puzzle:
                 return True
         return False
 
-    def _by_sign(self, span: Span) -> list[Span]:
-        negative = float(next_below(0.0, self._precision))
-        low = -math.inf if span.above is None else span.above
-        parts = [
-            Span(span.above, min(span.upto, negative), False),
-            Span(max(low, negative), min(span.upto, 0.0), False),
-            Span(max(low, 0.0), span.upto, False),
-        ]
+    def _parts(self, span: Span) -> list[Span]:
+        """Within each, arithmetic keeps its sign, and gives a number always or never."""
+        negative, largest = next_below([0.0, math.inf], self._precision).tolist()
+        parts = []
+        ends = [-math.inf, negative, 0.0, largest, math.inf]
+        for above, upto in zip([None, *ends], ends, strict=False):
+            floors = [each for each in (above, span.above) if each is not None]
+            parts.append(Span(max(floors, default=None), min(upto, span.upto), False))
         missing = [Span.of(math.nan, self._precision)] if span.missing else []
         return [part for part in parts if part.has_numbers] + missing
 
@@ -209,7 +209,12 @@ class Puzzle:
             present = [each for each in operands if each is not None]
             if len(present) < len(operands) or (step == Apply("divide") and not present[1].size):
                 return None
-            return OPERATIONS[step.operation].bound(*present)
+            found = OPERATIONS[step.operation].bound(*present)
+            if found.missing and all(each.low == each.high for each in present):
+                alone = (*(Number(float(each.low)) for each in present), step)
+                if np.isnan(evaluate_expression(alone, [np.zeros(1)])).all():  # as inf / inf
+                    return None
+            return found
 
         for column, expression in self._lets.items():
             found, wanted = fold_expression(expression, of_step), known[column]
