@@ -13,8 +13,8 @@ if TYPE_CHECKING:
     from treegen.analysis.refit import refit
     from treegen.analysis.rules import rules
     from treegen.analysis.simplify import simplify
+    from treegen.compiling import compile
     from treegen.dsl.formatter import fmt
-    from treegen.exporters.cpp.library import compile
     from treegen.exporting import export
     from treegen.importers.objects import convert
     from treegen.ir import Feature, Model
@@ -54,7 +54,7 @@ _HOME_OF = {
     "Feature": "ir",
     "Model": "ir",
     "check": "analysis.check",
-    "compile": "exporters.cpp.library",
+    "compile": "compiling",
     "convert": "importers.objects",
     "diff": "analysis.diff",
     "evaluate": "analysis.evaluation",

@@ -28,6 +28,7 @@ MAY_IMPORT = {
     "proofs": {"ir", "lower", "search", "dsl", "loading"},
     "analysis": {"proofs"}
     | {"ir", "lower", "search", "runtime", "metrics", "tables", "dsl", "loading"},
+    "compiling": {"ir", "runtime", "loading", "exporters", "proofs"},
     "exporting": {"ir", "proofs", "dsl", "loading", "exporters", "analysis"},
     "verification": {"ir", "lower", "search", "runtime", "tables", "loading"}
     | {"exporters", "analysis", "exporting"},

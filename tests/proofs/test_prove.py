@@ -68,6 +68,45 @@ def test_claims_reach_through_a_ratio():
     assert (model.predict(poorer), model.predict(richer)) == ("approve", "refuse")
 
 
+@pytest.mark.parametrize("precision", ["float32", "float64"])
+def test_a_ratio_is_monotone_in_each_term_over_a_positive_divisor(precision):
+    model = parse_model(SOUND.replace("format 2", f"format 2\nprecision {precision}"))
+    assert treegen.prove(model, "income > 0", increasing="debt")
+    assert treegen.prove(model, "income > 0", decreasing="income")  # for debts of either sign
+    assert treegen.prove(model, "income >= 0", increasing="debt")
+    assert treegen.prove(model, "income >= 0", decreasing="income").example[0]["income"] == 0
+
+
+def test_a_ratio_of_infinities_is_not_overlooked():
+    model = parse_model(SOUND.replace("burden > 0.4", "burden >= 0"))
+    smaller, larger = treegen.prove(model, "income > 0", increasing="debt").example
+    assert (larger["debt"], larger["income"]) == (math.inf, math.inf)
+    assert (model.predict(smaller), model.predict(larger)) == ("refuse", "approve")
+
+
+def test_an_example_has_plain_numbers_and_sets_untested_features_apart():
+    model = parse_model(SOUND.replace("feature age", "feature height: number\nfeature age"))
+    refuse = treegen.prove(model, "debt > 12000", 'decision == "refuse"')
+    for row in (refuse.example, *treegen.prove(model, increasing="income").example):
+        assert all(row[name] >= 1 and row[name] % 1 == 0 for name in ("debt", "income", "age"))
+    tested, others = refuse.details
+    assert "height" not in tested
+    assert others == "no test reads the rest, so any values will do: height = 0"
+
+
+def test_refit_and_compile_let_no_broken_requirement_out(tmp_path):
+    path = written(tmp_path, SOUND.replace('return "refuse"', 'return "refuse" {"refuse": 1}'))
+    before = path.read_text()
+    loans = tmp_path / "loans.csv"
+    loans.write_text("debt,income,age,doors,decision\n1,9,17,2,approve\n")
+    refusal = run("refit", path, loans, "--force", status=2).stderr
+    assert "is not written" in refusal
+    assert "refuted: age < 18" in refusal
+    assert path.read_text() == before
+    with pytest.raises(treegen.TreegenError, match="not compiled"):
+        treegen.compile(parse_model(LEAKY))
+
+
 def test_check_proves_the_requirements(tmp_path):
     assert "error" not in {each.severity for each in treegen.check(written(tmp_path, SOUND))}
     error = treegen.check(written(tmp_path, LEAKY))[0]

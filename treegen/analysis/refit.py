@@ -20,6 +20,7 @@ from treegen.ir import Feature, Model
 from treegen.ir.costs import cheapest
 from treegen.ir.floats import Bools, Floats, Rows
 from treegen.ir.transforms import with_more_features
+from treegen.limits import PROOF_SECONDS
 from treegen.loading import model_and_document
 from treegen.lower.class_options import weighting_note
 from treegen.lower.notation import output_texts
@@ -31,6 +32,7 @@ from treegen.overwriting import (
     replace_files,
     unknown_origin,
 )
+from treegen.proofs.proving import insist_on_requirements
 
 _LISTED = 20
 
@@ -90,13 +92,14 @@ def refit(
     target: str | None = None,
     weight: str | None = None,
     force: bool = False,
+    seconds: float = PROOF_SECONDS,
     **reading: Any,
 ) -> Refit:
     """Recompute each leaf that states weights from the rows of a frame or a file that reach it.
 
     A `.tree` file is edited in place, unless `output` names another. Only its leaves change.
-    `target` and `weight` name the columns of true answers and of row weights. `force` is as
-    in `export`.
+    `target` and `weight` name the columns of true answers and of row weights. `force` and
+    `seconds` are as in `export`: nothing is written unless each `require` line still holds.
     """
     loaded, document = model_and_document(model)
     check_fittable(loaded)
@@ -113,6 +116,8 @@ def refit(
     edits = list(_edits(loaded, fits))
     answers = {old.node_lines[edit.tree][edit.node]: edit.new for edit in edits}
     new = read_document(with_returns(old.source, answers))  # write only what reads back
+    if destination:
+        insist_on_requirements(new.model, seconds, "the refitted model is not written")
     written = destination if answers or output is not None else None
     copy = None
     if written:

@@ -7,7 +7,7 @@ import click
 
 import treegen
 from treegen.cli.models import model_options, training_data_option
-from treegen.cli.options import FILE, force_option, take
+from treegen.cli.options import FILE, force_option, seconds_option, take
 from treegen.cli.reading import READING_OPTIONS, reading_options
 
 
@@ -18,6 +18,7 @@ from treegen.cli.reading import READING_OPTIONS, reading_options
 @click.option("--target", metavar="COL", help="The true answers.  [default: the model's target]")
 @click.option("--weight", metavar="COL", help="The column that holds each row's weight.")
 @force_option
+@seconds_option
 @reading_options
 @training_data_option
 @model_options("model")
@@ -26,5 +27,5 @@ def command(model: Path, data: Path, **options: Any) -> None:
 
     Comments and structure stay. So does a leaf written without weights, which is a decision.
     """
-    given = take(options, ["output", "target", "weight", "force", *READING_OPTIONS])
+    given = take(options, ["output", "target", "weight", "force", "seconds", *READING_OPTIONS])
     click.echo(treegen.refit(model, data, **given))

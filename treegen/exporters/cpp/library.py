@@ -1,7 +1,6 @@
-"""Shared libraries: the target `.so`, and `treegen.compile` with its cache."""
+"""Shared libraries: the target `.so`, and the cache behind `treegen.compile`."""
 
 import hashlib
-import os
 import platform
 import re
 from collections.abc import Sequence
@@ -19,13 +18,10 @@ from treegen.exporters.drivers import content_of
 from treegen.exporters.rendering import render_template
 from treegen.exporters.running import Outcome
 from treegen.exporters.target import Rendered
-from treegen.files import PathLike
 from treegen.ir import Model
 from treegen.ir.floats import Floats
-from treegen.ir.model import check_is_model
 from treegen.ir.transforms import as_shipped
-from treegen.loading import load
-from treegen.runtime.native import CompiledModel, Library, open_exported
+from treegen.runtime.native import Library, open_exported
 from treegen.runtime.outline import Outline, outline_of
 from treegen.toolchain import DidNotRun, ToolMissing, find_compiler, run_program
 
@@ -36,25 +32,7 @@ _DIGEST_BYTES = 32
 _BATCH_FUNCTION = re.compile(rb"\0(\w+)_predict_raw_batch\0")
 
 
-def compile(model: Model | PathLike, *, n_jobs: int = 1) -> CompiledModel:
-    """Build the model's `fast` C++ with the local compiler, or take it from the user's cache.
-
-    A path may name a model's file, or a `.so` that treegen exported. That needs no compiler, and
-    is native code: open only one that you trust.
-    """
-    if not isinstance(model, str | os.PathLike):
-        check_is_model(model)
-        return CompiledModel(model, n_jobs, _built_here)
-    if Path(model).suffix.lower() != ".so":
-        return CompiledModel(load(model), n_jobs, _built_here)
-    content = content_of(Path(model))
-    try:
-        return CompiledModel(content, n_jobs, open_exported)
-    except TreegenError as error:
-        raise TreegenError(f"{model}: {error}") from None
-
-
-def _built_here(model: Model) -> tuple[Library, Outline]:
+def built_here(model: Model) -> tuple[Library, Outline]:
     return cached_library(library_source(model, "fast")), outline_of(model)
 
 
