@@ -51,6 +51,7 @@ def test_an_ensemble_without_text_has_no_lines():
     model = treegen.load(FORMAT_1 / "binary.tree")
     assert str(treegen.explain(model, pd.DataFrame({"x": [0.5]}), row=0)).splitlines() == [
         'row 0: y = "no"  (probabilities: "no" 0.378, "yes" 0.622)',
+        "  despite x = 0.5 (-0.0536)",
         " tree 0:",
         "  no   x < 0   [x = 0.5]",
         "  return 0.5 weight 4",

@@ -77,6 +77,19 @@ def test_reasons_speak_for_the_predicted_class(reasons):
     ]
 
 
+def test_what_speaks_against_the_class_comes_last_and_says_so(reasons):
+    assert reasons(BOOSTED, "25,50,steady", count=3) == [
+        ["approve", "net income = 50 (+3)", "job = steady (+0.5)", "despite age = 25 (-1)"]
+    ]
+
+
+def test_a_row_that_only_the_costs_refuse_still_has_a_reason(reasons):
+    text = LOANS + 'cost "refuse" predicted as "approve": 5\ntree:\n    if age < 30:\n'
+    text += '        return "refuse" {"approve": 4, "refuse": 6}\n'
+    text += '    return "refuse" {"approve": 8, "refuse": 2}\n'
+    assert reasons(text, "40,5,none", count=1) == [["refuse", "despite age = 40 (-0.2)"]]
+
+
 def test_a_regression_has_reasons_in_both_directions(reasons):
     assert reasons(HEADER + "target y: number\n" + STUMPS, "25,,none") == [
         ["-1.5", "net income = missing (-3)", "age = 25 (+1)"]

@@ -72,7 +72,8 @@ class Explanation:
         if self.probabilities is not None:
             shares = (f"{label_text(each)} {p:.3g}" for each, p in self.probabilities.items() if p)
             lines[0] += f"  ({'weighted ' * self.is_weighted}probabilities: {', '.join(shares)})"
-        lines += [f"  because {visible(str(reason))}" for reason in self.reasons]
+        for reason in self.reasons:
+            lines.append(f"  {'because ' * (not reason.is_against)}{visible(str(reason))}")
         for number, route in enumerate(self.routes if with_routes else ()):
             if len(self.routes) > 1:
                 lines.append(f" tree {number}:")

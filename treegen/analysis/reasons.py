@@ -33,6 +33,7 @@ class Reason:
     comment: str = ""
     effect: float | None = None  # towards the predicted class; None if a rule decided alone
     target: str | None = None  # in a regression with several
+    is_against: bool = False  # true if it speaks for another class than the predicted one
 
     def __str__(self) -> str:
         return self._text(name_text(self.feature or ""), cell_text(self.value))
@@ -47,7 +48,7 @@ class Reason:
         if self.rule is not None:
             return f"rule: {self.rule}" + f" ({self.comment})" * bool(self.comment)
         target = "" if self.target is None else f" on {name_text(self.target)}"
-        return f"{feature} = {value} ({self.effect:+.3g}{target})"
+        return "despite " * self.is_against + f"{feature} = {value} ({self.effect:+.3g}{target})"
 
 
 class Reasons:
@@ -100,7 +101,8 @@ class Reasons:
             features = self._features(rows[at], effects[at], strongest[at])
             others = islice((each for each in features if each.feature not in told), count)
             found = [*(rule for rule, _ in own), *others]
-            yield tuple(sorted(found, key=lambda each: -abs(each.effect or 0))[:count])
+            found.sort(key=lambda each: (each.is_against, -abs(each.effect or 0)))
+            yield tuple(found[:count])
 
     def _features(self, row: Rows, effects: Floats, places: list[int]) -> Iterator[Reason]:
         model = self._model
@@ -108,7 +110,9 @@ class Reasons:
             feature, target = divmod(place, effects.shape[1])
             [(name, value)] = cells_of([model.features[feature]], [row[feature]]).items()
             named = model.targets[target] if len(model.targets) > 1 else None
-            yield Reason(name, value, effect=float(effects[feature, target]), target=named)
+            effect = float(effects[feature, target])
+            is_against = effect < 0 and model.classes is not None
+            yield Reason(name, value, effect=effect, target=named, is_against=is_against)
 
     def _rules_that_push(
         self, reached: Ints, raw: Floats, base: Floats
@@ -121,7 +125,7 @@ class Reasons:
             added[:, tree.score_columns] = tree.leaves.scores[leaves] * is_rule[leaves, None]
             effects = _effects(model, raw, base, (added / model.divisors)[:, None])[:, 0]
             for at, places in enumerate(_strongest(model, effects, 1)):
-                if places:
+                if places and (model.classes is None or effects[at, places[0]] > 0):
                     rule, names = self._rule_at(number, int(leaves[at]))
                     yield at, (replace(rule, effect=float(effects[at, places[0]])), names)
 
@@ -210,9 +214,10 @@ def _effects(model: Model, raw: Floats, base: Floats, parts: Floats) -> Floats:
 
 
 def _strongest(model: Model, effects: Floats, count: int) -> list[list[int]]:
-    """By row, positions in `effects`. What speaks against the predicted class is left out."""
-    strength = np.abs(effects) if model.classes is None else effects
-    order = np.argsort(-strength, axis=1, kind="stable")[:, :count]
-    noise = _ROUNDING * np.abs(effects).max(axis=1, keepdims=True, initial=0)
-    counts = (np.take_along_axis(strength, order, axis=1) > noise).sum(axis=1)
+    """By row, positions in `effects`. What speaks against the predicted class comes last."""
+    strength = np.abs(effects)
+    is_noise = strength <= _ROUNDING * strength.max(axis=1, keepdims=True, initial=0)
+    is_against = (effects < 0) & (model.classes is not None)
+    order = np.lexsort((-strength, is_against, is_noise), axis=1)[:, :count]
+    counts = (~is_noise).sum(axis=1)
     return [places[:n] for places, n in zip(order.tolist(), counts.tolist(), strict=True)]
