@@ -40,6 +40,15 @@ def test_pruning_keeps_a_split_that_saves_cost_but_no_errors(options):
     assert model.predict([[0], [1]]).tolist() == ["a", "b"]
 
 
+@pytest.mark.parametrize("algorithm", ["cart", "c4.5", "id3"])
+def test_error_based_pruning_charges_each_of_three_classes_mistakes_its_own_cost(algorithm):
+    # "a" is the heaviest on both sides. On the second, "c" costs 300 + 200, and "a" costs 1,800.
+    frame = pd.DataFrame({"x": [0] * 500 + [1] * 500, "y": list("a" * 499 + "c" + "aaabb" * 100)})
+    costs = {("a", "b"): 20, ("b", "a"): 9}
+    model = treegen.train(frame, algorithm=algorithm, costs=costs, prune="error-based")
+    assert model.predict([[0], [1]]).tolist() == ["a", "c"]
+
+
 def test_the_figures_are_scikit_learns():
     frame = table("credit_g")
     model = treegen.train(frame, costs=COSTS, max_leaves=8)

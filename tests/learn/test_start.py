@@ -11,6 +11,8 @@ from support.needs import ROOT
 from support.texts import parse_model, tree_text
 from treegen import TreegenError, TreegenWarning
 
+pytestmark = pytest.mark.filterwarnings("ignore:start. no row reaches")  # nobody has a castle
+
 CREDIT = ROOT / "examples/credit_g.csv"
 POLICY = """\
 format 1
@@ -35,6 +37,11 @@ tree:
 
 def grown(data=CREDIT, text=POLICY, **options):
     return treegen.train(data, start=parse_model(text), **options)
+
+
+def test_a_place_to_learn_that_gets_no_rows_is_pointed_out():
+    with pytest.warns(TreegenWarning, match='no row reaches 1 of .* and housing == "castle"$'):
+        grown(max_depth=4)
 
 
 @pytest.mark.parametrize("algorithm", ["cart", "c4.5", "id3"])

@@ -9,7 +9,7 @@ from treegen.ir.floats import Bools, Floats
 from treegen.ir.tree import LEAF
 from treegen.learn.growing_tree import GrowingTree, as_traced, branches_of
 from treegen.learn.kernels.records import J48_TOLERANCE, NO_BRANCH, Longs
-from treegen.learn.kernels.tracing import divide, leaf_estimate, subtree_estimate
+from treegen.learn.kernels.tracing import divide, leaf_errors, leaf_estimate, subtree_estimate
 from treegen.learn.preparing import weights_of
 from treegen.learn.workers import Workers
 from treegen.tables.dataset import Dataset
@@ -29,15 +29,18 @@ class _Visit:
     estimate: float = 0.0
 
 
-def leaf_estimates(class_weights: Floats, confidence: float) -> Floats:
+def leaf_estimates(class_weights: Floats, blame: Floats, confidence: float) -> Floats:
     """The estimated errors of each node, as a leaf."""
     z, weights = -NormalDist().inv_cdf(confidence), class_weights.sum(axis=1)
-    pairs = zip(weights.tolist(), (weights - class_weights.max(axis=1)).tolist(), strict=True)
+    least = (
+        (class_weights @ blame).min(axis=1) if len(blame) else weights - class_weights.max(axis=1)
+    )
+    pairs = zip(weights.tolist(), least.tolist(), strict=True)
     return np.array([leaf_estimate(weight, errors, confidence, z) for weight, errors in pairs])
 
 
 def prune_and_raise(
-    growing: GrowingTree, dataset: Dataset, confidence: float, workers: Workers
+    growing: GrowingTree, dataset: Dataset, blame: Floats, confidence: float, workers: Workers
 ) -> GrowingTree:
     tests, table = as_traced(growing, dataset)
     z = -NormalDist().inv_cdf(confidence)
@@ -64,14 +67,14 @@ def prune_and_raise(
             waiting += at.children
             if at.children:
                 continue
-        class_weights = at.class_weights.tolist()
-        weight = sum(class_weights)
-        at.estimate = leaf_estimate(weight, weight - max(class_weights), confidence, z)
+        weight = sum(at.class_weights.tolist())
+        errors = leaf_errors(weight, at.class_weights, blame)
+        at.estimate = leaf_estimate(weight, errors, confidence, z)
         if at.children:
             as_tree, heaviest = sum(child.estimate for child in at.children), _heaviest(at.children)
             raised = at.estimate
             if is_split(heaviest):
-                raised = subtree_estimate(tests, table, heaviest, *at.cases, confidence, z)
+                raised = subtree_estimate(tests, table, heaviest, *at.cases, blame, confidence, z)
             if at.estimate <= min(as_tree, raised) + SIMPLER_WINS_WITHIN:
                 tests.column[at.node], at.children = -1, []
             elif raised <= as_tree + SIMPLER_WINS_WITHIN:

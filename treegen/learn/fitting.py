@@ -167,9 +167,10 @@ class _Learner:
     def pruned_by_estimates(self, grown: _Grown) -> GrowingTree:
         """Only C4.5 raises subtrees, since that rests on its fractional cases."""
         growing, confidence = grown.growing, float(self.options.confidence or _CONFIDENCE)
+        blame = self.weighting.blame
         if self.options.algorithm == "c4.5":
-            return prune_and_raise(growing, grown.prepared.dataset, confidence, self.workers)
-        estimates = leaf_estimates(growing.sums, confidence)
+            return prune_and_raise(growing, grown.prepared.dataset, blame, confidence, self.workers)
+        estimates = leaf_estimates(growing.sums, blame, confidence)
         saved = np.where(growing.is_split, estimates - growing.sum_of_children(estimates), 0.0)
         return pruning.without_useless_subtrees(growing, saved, SIMPLER_WINS_WITHIN)
 

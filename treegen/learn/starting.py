@@ -18,6 +18,7 @@ from treegen.learn.holding_out import model_rows
 from treegen.learn.options import Options
 from treegen.loading import model_as_spelt
 from treegen.lower.class_options import find_class
+from treegen.lower.multiway import fallback_leaves
 from treegen.lower.notation import condition_text, label_text, name_text
 from treegen.tables.dataset import Column, Dataset
 from treegen.tables.header import Header
@@ -42,6 +43,18 @@ class Start:
         groups = zip(reached.tolist(), np.split(order, firsts[1:]), strict=True)
         is_decided = np.isnan(tree.leaves.weights)[tree.leaf_number]
         return {node: rows for node, rows in groups if not is_decided[node]}
+
+    def warn_of_unreached(self, columns: Floats) -> None:
+        """Such a leaf keeps what it says, which may have been written only to mark the place."""
+        (tree,) = self.model.trees
+        seeds = np.flatnonzero(tree.is_leaf)[~np.isnan(tree.leaves.weights)].tolist()
+        expected = {*self.rows_by_seed(columns), *fallback_leaves(self.model, tree)}
+        if unreached := [node for node in seeds if node not in expected]:
+            path = " and ".join(self.path_to(unreached[0]))
+            warn(
+                f"start: no row reaches {len(unreached):,} of the leaves with weights, so what is "
+                f"written there stays. The first is where {path}"
+            )
 
     def path_to(self, leaf: int) -> list[str]:
         """The conditions on the way to this node."""

@@ -86,6 +86,7 @@ def run_training(data: Any, given: Mapping[str, Any]) -> Training:
     if written is not None:
         check_start(written, options)
         start, dataset = joined(written, dataset, hidden)
+        start.warn_of_unreached(model_rows(dataset))
     if options.validation is not None and not is_number(options.validation):
         validation = _read_validation(dataset, options.validation, given, start)
         options = replace(options, validation=validation)

@@ -32,6 +32,17 @@ class Weighting:
     losses: Floats | None  # [truth, predicted]: the cost of a unit of altered weight
     counts_rows: bool  # true if the leaves' true weights are whole numbers
 
+    @property
+    def blame(self) -> Floats:
+        """[truth, predicted]: the losses as errors, of which a class's mistakes average one each.
+
+        Empty without costs.
+        """
+        if self.losses is None:
+            return np.empty((0, 0))
+        own = self.losses[:-1]
+        return np.asarray(own / own.sum(axis=1, keepdims=True) * (len(own) - 1))
+
     def applied(self, dataset: Dataset) -> Dataset:
         factors = self.class_factors * self.cost_factors
         if (factors == 1).all():

@@ -94,7 +94,14 @@ def _child(tests: Tests, node: int, value: int) -> int:
 
 @allocating_kernel
 def subtree_estimate(
-    tests: Tests, table: Table, top: int, rows: Longs, weights: Floats, confidence: float, z: float
+    tests: Tests,
+    table: Table,
+    top: int,
+    rows: Longs,
+    weights: Floats,
+    blame: Floats,
+    confidence: float,
+    z: float,
 ) -> float:
     """The estimated errors of the subtree's leaves if these cases went through it."""
     total, class_weights = 0.0, np.empty(table.n_classes)
@@ -109,13 +116,24 @@ def subtree_estimate(
             continue
         for label in range(table.n_classes):
             class_weights[label] = 0.0
-        weight = heaviest = 0.0
+        weight = 0.0
         for case in range(len(rows)):
             class_weights[table.labels[rows[case]]] += weights[case]
-            heaviest = max(heaviest, class_weights[table.labels[rows[case]]])
             weight += weights[case]
-        total += leaf_estimate(weight, max(weight - heaviest, 0.0), confidence, z)
+        total += leaf_estimate(weight, leaf_errors(weight, class_weights, blame), confidence, z)
     return total
+
+
+@kernel
+def leaf_errors(weight: float, class_weights: Floats, blame: Floats) -> float:
+    """Those of the best label. `blame` counts each mistake in errors, unless it is empty."""
+    least = weight
+    for said in range(len(class_weights)):
+        errors = 0.0 if len(blame) else weight - class_weights[said]
+        for truth in range(len(blame)):
+            errors += class_weights[truth] * blame[truth, said]
+        least = min(least, errors)
+    return max(least, 0.0)
 
 
 @kernel
