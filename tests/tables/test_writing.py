@@ -37,6 +37,16 @@ def test_csv_is_what_would_be_printed(job):
     assert Path("new/out.csv").read_bytes() == run(*job).stdout_bytes
 
 
+def test_csv_says_so_if_it_had_to_mark_a_text(tmp_path, recwarn):
+    path = tmp_path / "out.csv"
+    write_table(path, [[Column("prediction", str, ["007", "-5", "+ve"])]], [], force=False)
+    assert path.read_text().split() == ["prediction", "007", "-5", "+ve"]
+    assert not recwarn
+    write_table(path, [[Column("prediction", str, ["a", "=1+1"])]], [], force=False)
+    assert path.read_text().split() == ["prediction", "a", "'=1+1"]
+    assert "Write .xlsx or .parquet" in str(recwarn.pop().message)
+
+
 def test_a_workbook_has_typed_cells_and_every_digit(job):
     run(*job, "--proba", "-o", "out.xlsx")
     header, *rows = openpyxl.load_workbook("out.xlsx").active.rows

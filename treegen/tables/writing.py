@@ -13,6 +13,7 @@ from treegen.ir import Label, Model, evaluate
 from treegen.ir.floats import Floats
 from treegen.limits import MAX_SHEET_CELL, MAX_SHEET_COLUMNS, MAX_SHEET_ROWS, check_limit
 from treegen.overwriting import replace_by_writing
+from treegen.tables.messages import shown, warn
 
 # A spreadsheet runs what starts with one of = @ + -. After a sign, though, a number, a telephone
 # number or plain words can name no cell and call no function, so they stay as they are.
@@ -86,7 +87,20 @@ def _label_text(label: Label) -> str:
 
 def _write_csv(path: Path, blocks: Iterable[Block]) -> None:
     with path.open("wb") as file:
-        file.writelines(csv_pieces(blocks))
+        file.writelines(csv_pieces(_warning_of_formulas(blocks)))
+
+
+def _warning_of_formulas(blocks: Iterable[Block]) -> Iterator[Block]:
+    first = None
+    for block in blocks:
+        texts = (text for each in block if each.kind is str for text in dict.fromkeys(each.values))
+        first = first or next(filter(_FORMULA.match, texts), None)
+        yield block
+    if first:
+        warn(
+            f"a spreadsheet would run text such as {shown(first)}, so in CSV it gains a leading "
+            "apostrophe. Write .xlsx or .parquet to keep it as it is"
+        )
 
 
 def _write_parquet(path: Path, blocks: Iterable[Block]) -> None:
