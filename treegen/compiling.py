@@ -8,7 +8,8 @@ from treegen.exporters.cpp.library import built_here
 from treegen.exporters.drivers import content_of
 from treegen.files import PathLike
 from treegen.ir import Model
-from treegen.loading import as_model
+from treegen.ir.model import check_is_model
+from treegen.loading import load
 from treegen.runtime.native import CompiledModel, open_exported
 
 
@@ -24,7 +25,8 @@ def compile(model: Model | PathLike, *, n_jobs: int = 1) -> CompiledModel:
             return CompiledModel(content, n_jobs, open_exported)
         except TreegenError as error:
             raise TreegenError(f"{model}: {error}") from None
-    loaded = as_model(model)
+    loaded = load(model) if isinstance(model, str | os.PathLike) else model
+    check_is_model(loaded)
     if loaded.requirements:
         from treegen.proofs.proving import insist_on_requirements
 
