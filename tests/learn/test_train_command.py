@@ -101,8 +101,9 @@ def test_a_read_only_install_compiles_once_and_says_so(tmp_path):
         )
         return done.stderr.decode()
 
-    assert "Compiling" in messages(EXAMPLES / "iris.csv")
-    assert messages(needs.ROOT / "tests/data/tables/glass.csv", "--criterion", "entropy") == ""
+    assert messages(EXAMPLES / "iris.csv") == ""
+    assert "Compiling" in messages(EXAMPLES / "credit_g.csv")
+    assert messages(EXAMPLES / "credit_g.csv", "--min-samples-leaf", "3") == ""
 
 
 def test_long_training_shows_progress_on_a_terminal_and_ctrl_c_stops_it(tmp_path):
@@ -132,9 +133,9 @@ def test_long_training_shows_progress_on_a_terminal_and_ctrl_c_stops_it(tmp_path
 def test_numba_still_compiles_a_function_without_a_module(monkeypatch):
     import numba
 
-    from treegen.runtime import jit
+    from treegen.runtime import compiling
 
-    monkeypatch.setattr(jit._ANNOUNCER, "announced", False)  # as with a warm cache
+    monkeypatch.setattr(compiling._ANNOUNCER, "announced", False)  # as with a warm cache
     made = {}
     exec("def f(x): return x + 1", made)
     assert numba.njit(made["f"])(1) == 2

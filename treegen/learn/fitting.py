@@ -96,6 +96,12 @@ def fit(dataset: Dataset, options: Options, workers: Workers, start: Start | Non
     return Fitted(*learner.finish(grown), chosen_alpha, trace)
 
 
+def trees_grown(options: Options) -> int:
+    """By one `fit`."""
+    chooses_alpha = options.ccp_alpha is None or isinstance(options.ccp_alpha, str)
+    return 1 + _PRUNING_FOLDS * (options.pruning == "cost-complexity" and chooses_alpha)
+
+
 @dataclass(frozen=True)
 class _Learner:
     options: Options

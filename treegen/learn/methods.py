@@ -95,6 +95,18 @@ def method_for(dataset: Dataset, options: Options) -> Method:
     )
 
 
+def expected_steps(dataset: Dataset, options: Options) -> float:
+    """Roughly how many entries the searches for one tree visit, with other work counted alike."""
+    n_classes = len(dataset.classes or ())
+    depth = min(np.log2(len(dataset) + 1), options.max_depth or np.inf)
+    steps_a_row = len(dataset.features) * (depth + n_classes / 4)
+    if options.algorithm == "cart" and n_classes > 2:
+        sizes = np.array([len(feature.categories or ()) for feature in dataset.features])
+        n_subsets = 2 ** sizes[sizes > 0].clip(max=subsets.MOST_GROUPS_SEARCHED_FULLY)
+        steps_a_row += n_subsets.sum() * n_classes / 100  # few nodes have all the categories
+    return float(len(dataset) * steps_a_row)
+
+
 def _entropy_terms(largest: int) -> Floats:
     counts = np.arange(largest + 1.0)
     return np.asarray(counts * np.log2(counts.clip(min=1)))

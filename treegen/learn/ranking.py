@@ -9,7 +9,7 @@ import pandas as pd
 from treegen.ir.floats import Floats, Ints
 from treegen.learn.growing import grow
 from treegen.learn.impurity import split_measures
-from treegen.learn.methods import method_for
+from treegen.learn.methods import expected_steps, method_for
 from treegen.learn.options import Options
 from treegen.learn.preparing import (
     check_squares_fit,
@@ -55,8 +55,9 @@ def best_cut(dataset: Dataset, criterion: str) -> float | None:
     known = take_rows(dataset, np.flatnonzero(~np.isnan(dataset.columns[0])))
     if not len(known) or known.columns[0].min() == known.columns[0].max():
         return None
-    with start_workers(1) as workers:
-        stump = grow(known, method_for(known, Options(criterion=criterion, max_depth=1)), workers)
+    options = Options(criterion=criterion, max_depth=1)
+    with start_workers(1, expected_steps(known, options)) as workers:
+        stump = grow(known, method_for(known, options), workers)
     return float(with_midpoints(stump).threshold[0]) if stump.is_split[0] else None
 
 

@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 from treegen.errors import TreegenError, TreegenWarning, did_you_mean
 from treegen.ir import Leaves, Model, Tree, evaluate
 from treegen.ir.floats import Floats
-from treegen.learn.fitting import fit
+from treegen.learn.fitting import fit, trees_grown
 from treegen.learn.holding_out import HeldOut, folds, model_rows, split_off
+from treegen.learn.methods import expected_steps
 from treegen.learn.options import OPTION_NAMES, Options, check_count, check_share, is_number
 from treegen.learn.preparing import with_few_numbers_as_categories
 from treegen.learn.report import TrainingReport
@@ -93,7 +94,8 @@ def run_training(data: Any, given: Mapping[str, Any]) -> Training:
     whole, aside = dataset, None
     if test_size is not None:
         dataset, aside = split_off(dataset, test_size, options.seed, "test_size")
-    with start_workers(options.threads) as workers:
+    n_trees = (1 + (n_folds or 0)) * trees_grown(options)
+    with start_workers(options.threads, n_trees * expected_steps(dataset, options)) as workers:
         cv = None if n_folds is None else _cross_validate(dataset, options, n_folds, workers, start)
         fitted = fit(dataset, options, workers, start)
     row_weight = "" if given.get("weight") is None else str(given["weight"])

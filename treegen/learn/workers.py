@@ -8,13 +8,14 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
 
-import numba
+from treegen.runtime.jit import small_job
 
 if TYPE_CHECKING:
     from rich.status import Status
 
 
 _FEWEST_CELLS_TO_SHARE = 50_000  # below this, waking a thread takes longer than the work
+_MOST_STEPS_UNCOMPILED = 60_000  # Python takes as long over these as numba takes to load
 _QUIET_SECONDS = 1.0
 
 _FEWEST_NODES_WORTH_IT = 1 << 18
@@ -61,10 +62,20 @@ class Workers:
 
 
 @contextmanager
-def start_workers(threads: int | None) -> Iterator[Workers]:
-    """By default one thread for each core that we may use, or NUMBA_NUM_THREADS."""
+def start_workers(threads: int | None, steps: float) -> Iterator[Workers]:
+    """By default one thread for each core that we may use, or NUMBA_NUM_THREADS.
+
+    `steps` is the size of the job, from `methods.expected_steps`.
+    """
     with ExitStack() as stack:
-        yield Workers(threads or getattr(numba.config, "NUMBA_NUM_THREADS"), stack)  # noqa: B009
+        if steps <= _MOST_STEPS_UNCOMPILED:
+            stack.enter_context(small_job())
+            threads = 1
+        elif threads is None:
+            from numba import config
+
+            threads = getattr(config, "NUMBA_NUM_THREADS")  # noqa: B009
+        yield Workers(threads, stack)
 
 
 def return_freed_memory(n_nodes: int) -> None:

@@ -1,73 +1,87 @@
-"""How the package's numba functions are compiled and cached."""
+"""Kernels: plain loops that numba compiles, or that Python runs as they are for a small job.
 
-import hashlib
-import inspect
-import sys
-from collections.abc import Callable
-from functools import cache
-from pathlib import Path
+Both ways give the same bits. numba is imported only when a kernel has to be compiled or loaded.
+"""
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import partial
 from typing import Any, TypeVar, cast
 
-import numba
-from numba.core import event
+import numpy as np
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_COMMON: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
+_SECONDS_TO_LOAD = 0.5  # numba and its cache; a process with many small jobs is better off paying
+_SECONDS_TO_COMPILE = 3.0  # a job that runs this long only looked small
+
+_is_small_job = ContextVar("is_small_job", default=False)
+_lock = threading.Lock()
 
 
 def kernel(function: Function) -> Function:
     """Called from Python. It may not allocate, and so pays for no reference counts."""
-    return _cached(function, _nrt=False)
+    return cast(Function, _Kernel(function, cache=True, nogil=True, _nrt=False))
 
 
 def allocating_kernel(function: Function) -> Function:
     """Called from Python, and free to make arrays."""
-    return _cached(function, _nrt=True)
+    return cast(Function, _Kernel(function, cache=True, nogil=True, _nrt=True))
 
 
 def inlined(function: Function) -> Function:
     """A part of a kernel, which only kernels can call. It neither makes nor returns an array."""
-    options: dict[str, Any] = _COMMON | {
-        "forceinline": True,
-        "no_cpython_wrapper": True,
-        "_nrt": False,
-    }
-    return cast(Function, numba.njit(**options)(function))
+    return cast(Function, _Part(function, forceinline=True, no_cpython_wrapper=True, _nrt=False))
 
 
-def _cached(function: Function, **options: Any) -> Function:
-    # numba looks only at a kernel's own file, and would keep stale copies of the parts that it
-    # inlines from the files beside it.
-    function.__qualname__ += "_" + _digest(Path(inspect.getfile(function)).parent)
+@contextmanager
+def small_job() -> Iterator[None]:
+    """Within it, this thread does not wait for kernels that are not loaded yet."""
+    token = _is_small_job.set(_Kernel.seconds_uncompiled < _SECONDS_TO_LOAD)
     try:
-        compiled = numba.njit(cache=True, nogil=True, **_COMMON, **options)(function)
-    except RuntimeError:  # neither the install nor the user's cache folder can be written
-        compiled = numba.njit(nogil=True, **_COMMON, **options)(function)
-    return cast(Function, compiled)
+        yield
+    finally:
+        _is_small_job.reset(token)
 
 
-@cache
-def _digest(folder: Path) -> str:
-    sources = b"".join(path.read_bytes() for path in sorted(folder.glob("*.py")))
-    return hashlib.sha256(sources).hexdigest()[:8]
+class _Part(partial[Any]):
+    """Python calls it as the plain function, and compiled code as the compiled one."""
+
+    options: dict[str, bool]
+    dispatcher: Any = None
+
+    def __new__(cls, function: Callable[..., Any], **options: bool) -> Any:
+        part = super().__new__(cls, function)
+        part.options = options
+        return part
+
+    def compiled(self) -> Any:
+        with _lock:
+            if self.dispatcher is None:
+                from treegen.runtime.compiling import dispatcher_for
+
+                self.dispatcher = dispatcher_for(self.func, self.options)
+        return self.dispatcher
+
+    @property
+    def _numba_type_(self) -> Any:
+        """numba asks this of a global that it does not know."""
+        return self.compiled()._numba_type_
 
 
-class _Announcer(event.Listener):
-    """Explains the pause when one of our kernels is not in the cache."""
+class _Kernel(_Part):
+    seconds_uncompiled = 0.0  # of all kernels
 
-    announced = False
-
-    def on_start(self, started: Any) -> None:
-        # numba tells of every function in the process, and one made by `exec` has no module.
-        module = str(getattr(started.data["dispatcher"], "__module__", None))
-        if not self.announced and module.startswith("treegen."):
-            self.announced = True
-            print("Compiling treegen's kernels; later runs reuse them.", file=sys.stderr)
-
-    def on_end(self, ended: Any) -> None:
-        pass
-
-
-_ANNOUNCER = _Announcer()
-event.register("numba:compile", _ANNOUNCER)
+    def __call__(self, /, *arguments: Any, **named: Any) -> Any:
+        if self.dispatcher is not None:
+            return self.dispatcher(*arguments, **named)
+        if not _is_small_job.get() or _Kernel.seconds_uncompiled > _SECONDS_TO_COMPILE:
+            return self.compiled()(*arguments, **named)
+        before, start = _Kernel.seconds_uncompiled, time.thread_time()
+        with np.errstate(all="ignore"):
+            result = self.func(*arguments, **named)
+        _Kernel.seconds_uncompiled = before + time.thread_time() - start
+        return result

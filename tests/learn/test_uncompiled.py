@@ -1,0 +1,85 @@
+"""Small tables run the kernels as plain Python, which must change nothing but the wait."""
+
+import math
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import treegen
+from support import needs
+from support.learning import noisy_table
+from treegen.learn import workers
+from treegen.runtime import jit
+
+CLASSIFYING = [
+    {},
+    {"criterion": "entropy", "min_samples_leaf": 3},
+    {"criterion": "gain-ratio", "weight": "w"},
+    {"criterion": "gini", "weight": "w", "min_weight_fraction_leaf": 0.05},
+    {"class_weight": "balanced", "max_leaves": 6, "unseen_label": "other"},
+    {"costs": {("k0", "k1"): 4.5}, "min_gain": 0.02},
+    {"bins": 4, "prune": "error-based"},
+    {"prune": "reduced-error", "trace": True},
+    {"prune": "cost-complexity", "max_depth": 2},
+]
+
+
+def table(n_classes):
+    frame = noisy_table(5, rows=70, n_classes=n_classes)
+    return frame.assign(c1=np.random.default_rng(1).choice(list("abcdefghijklmno"), 70))
+
+
+def train_both_ways(monkeypatch, frame, options):
+    if "weight" in options:
+        frame = frame.assign(w=np.random.default_rng(0).uniform(0.1, 3, len(frame)))
+    reports = []
+    with monkeypatch.context() as patch:
+        patch.setattr(jit._Kernel, "__call__", jit._Part.__call__)
+        with np.errstate(all="ignore"):
+            plain = treegen.train(frame, "y", report=reports.append, **options)
+    monkeypatch.setattr(workers, "_MOST_STEPS_UNCOMPILED", -1)
+    assert plain == treegen.train(frame, "y", report=reports.append, **options)
+    assert str(reports[0]) == str(reports[1])
+    assert len(plain.trees[0]) > 1 or "prune" in options
+
+
+@pytest.mark.parametrize("options", CLASSIFYING, ids=str)
+@pytest.mark.parametrize(("algorithm", "n_classes"), [("cart", 2), ("cart", 3), ("c4.5", 3)])
+def test_both_ways_give_the_same_classifier(monkeypatch, algorithm, n_classes, options):
+    train_both_ways(monkeypatch, table(n_classes), {"algorithm": algorithm, **options})
+
+
+@pytest.mark.parametrize("options", CLASSIFYING, ids=str)
+def test_both_ways_give_the_same_id3_tree(monkeypatch, options):
+    frame = table(3).drop(columns="c1")
+    train_both_ways(monkeypatch, frame, {"algorithm": "id3", "bins": 3, **options})
+
+
+@pytest.mark.parametrize("scale", [1, 1e-300, 1e307])
+@pytest.mark.parametrize("options", [{}, {"weight": "w", "min_samples_leaf": 2}], ids=str)
+def test_both_ways_give_the_same_regression(monkeypatch, scale, options):
+    frame = table(None)
+    train_both_ways(monkeypatch, frame.assign(y=frame["y"] * scale), options)
+
+
+@pytest.mark.parametrize(("spent", "is_compiled"), [(0.0, False), (math.inf, True)])
+def test_small_jobs_do_not_stay_uncompiled_for_ever(monkeypatch, spent, is_compiled):
+    monkeypatch.setattr(jit._Kernel, "seconds_uncompiled", spent)
+    monkeypatch.setattr(jit._Kernel, "compiled", lambda _: lambda: True)
+    with jit.small_job():
+        assert jit.kernel(lambda: False)() == is_compiled
+
+
+def test_a_small_table_needs_no_numba(tmp_path):
+    program = """
+import sys, treegen
+for algorithm, name in [("cart", "iris"), ("c4.5", "iris"), ("id3", "weather")]:
+    treegen.train(f"examples/{name}.csv", algorithm=algorithm, test_size=0.3)
+treegen.rank("examples/iris.csv")
+assert "numba" not in sys.modules
+"""
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    subprocess.run([sys.executable, "-c", program], cwd=needs.ROOT, env=environment, check=True)
