@@ -17,8 +17,7 @@ from treegen.ir.tree import LEAF, SIDE, Tree
 if TYPE_CHECKING:
     from treegen.ir.model import Model
 
-_LONG_CHAIN = 100
-_MANY_ROWS = 500
+_MANY_ROWS = 512
 
 
 def as_compared(model: Model, rows: Rows) -> Floats:
@@ -53,17 +52,21 @@ def _looked_up(model: Model, table: Table, compared: Floats) -> Floats:
     return np.where(np.isnan(categories).any(axis=1), np.nan, values[of_row.ravel()])
 
 
-def holds(model: Model, condition: Condition, compared: Floats) -> Bools:
-    """The condition's answer for each row of `as_compared`."""
+def holds(
+    model: Model, condition: Condition, compared: Floats, rows: NDArray[np.intp] | None = None
+) -> Bools:
+    """The condition's answer for each row of `as_compared`, or for these `rows` of it."""
 
     def of_test(test: Test) -> Bools:
-        values = compared[:, test.feature]
+        values = compared[:, test.feature] if rows is None else compared[:, test.feature][rows]
         if isinstance(test, Cut):
             inside = values <= test.threshold
         else:
-            inside = np.isin(values, model.columns[test.feature].codes[list(test.members)])
+            codes = model.columns[test.feature].codes[list(test.members)]
+            inside = values == codes[0] if len(codes) == 1 else np.isin(values, codes)
         answers: Bools = inside != test.negated
-        return answers | np.isnan(values) if test.missing else answers & ~np.isnan(values)
+        answers[np.isnan(values)] = test.missing
+        return answers
 
     return fold(
         condition,
@@ -82,37 +85,27 @@ def leaves(model: Model, rows: Rows) -> Ints:
 
 
 def final_nodes(model: Model, tree: Tree, compared: Floats) -> Ints:
-    """Move all rows down one level at a time until each rests at a leaf."""
+    """Many rows at one node are parted together, which costs little for each row. Then all move
+    down one level at a time, which costs little for each node."""
     nodes = np.zeros(len(compared), np.int32)
+    waiting = [(0, np.arange(len(compared)))]
+    while waiting:
+        node, rows = waiting.pop()
+        if len(rows) < _MANY_ROWS or tree.feature[node] == LEAF:
+            nodes[rows] = node
+        else:
+            answers = holds(model, tree.condition(node), compared, rows)
+            waiting += [(int(tree.false_child[node]), rows[~answers]), (node + 1, rows[answers])]
     moving = np.arange(len(compared))
-    has_chains = len(compared) >= _MANY_ROWS and tree.depth >= _LONG_CHAIN
     while len(moving := moving[tree.feature[nodes[moving]] != LEAF]):
         at = nodes[moving]
-        if has_chains and tree.feature[at[0] + 1] == LEAF and (at == at[0]).all():
-            nodes[moving] = _down_a_chain(model, tree, int(at[0]), compared[moving])
-            continue
         features = tree.feature[at]
         values = compared[moving, features.clip(min=0)]
         answers = np.where(np.isnan(values), tree.missing[at], values <= tree.threshold[at])
         for group in _grouped_by(at, np.flatnonzero(features == SIDE)):
             condition = tree.side_table[int(at[group[0]])]
-            answers[group] = holds(model, condition, compared[moving[group]])
+            answers[group] = holds(model, condition, compared, moving[group])
         nodes[moving] = np.where(answers, at + 1, tree.false_child[at])
-    return nodes
-
-
-def _down_a_chain(model: Model, tree: Tree, node: int, compared: Floats) -> Ints:
-    """Where each row leaves a list of rules. Masks cost far less than gathering rows at each."""
-    compared = np.asfortranarray(compared)
-    nodes = np.empty(len(compared), np.int32)
-    waiting = np.ones(len(compared), np.bool_)
-    for _ in range(_LONG_CHAIN):  # then the caller drops the rows that are done
-        if tree.feature[node] == LEAF or tree.feature[node + 1] != LEAF:
-            break
-        taken = np.flatnonzero(holds(model, tree.condition(node), compared) & waiting)
-        nodes[taken], waiting[taken] = node + 1, False
-        node = int(tree.false_child[node])
-    nodes[waiting] = node
     return nodes
 
 
