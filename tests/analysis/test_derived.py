@@ -10,7 +10,7 @@ from support.commands import run
 from support.derived_models import DERIVED_HAZARDS, random_derived_model, ratio
 from support.hazards import chain
 from support.random_models import random_rows
-from treegen.analysis.alignment import aligned
+from treegen.analysis.diff import aligned
 from treegen.analysis.simplify import simplify
 from treegen.exporters.picture.dot import dot_source
 from treegen.exporters.picture.sketch import tree_title

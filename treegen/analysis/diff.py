@@ -1,21 +1,22 @@
 """`diff`: where two models give different answers, whatever their texts look like."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from treegen.analysis.alignment import aligned
 from treegen.analysis.diff_report import Answer, Change, Difference
 from treegen.analysis.row_changes import compare_on_data
 from treegen.errors import TreegenError
 from treegen.files import PathLike
-from treegen.ir import Model, evaluate
+from treegen.ir import Feature, Model, evaluate
 from treegen.ir.conditions import tests_in
 from treegen.ir.features import kind_of
 from treegen.ir.floats import Bools, Floats
 from treegen.ir.lets import inputs_behind
+from treegen.ir.transforms import restated, unused_name
 from treegen.limits import PROOF_SECONDS
 from treegen.loading import as_model
 from treegen.lower.leaf_text import raw_by_leaf
@@ -28,6 +29,7 @@ from treegen.search.overlay import Clash, overlay
 from treegen.search.regions import Search
 
 _ENSEMBLE_ROWS = 5_000
+_KINDS = {"number": "a number", "text": "text", "integer": "an integer category"}
 
 
 def diff(
@@ -62,6 +64,48 @@ def diff(
         found = _compare_ensembles(old, new, seconds)
     verdict = "different" if on_data and on_data.outputs_changed else found.verdict
     return replace(found, verdict=verdict, notes=(*found.notes, *notes), data=on_data)
+
+
+def aligned(old: Model, new: Model) -> tuple[Model, Model]:
+    """Both over the same columns and precision, so that one search serves them.
+
+    Features are matched by name, categories by value, and lets by what they compute.
+    """
+    if (old.features, old.lets, old.precision) == (new.features, new.lets, new.precision):
+        return old, new
+    features = _merged_features(old, new)
+    precision = old.precision if old.precision == new.precision else "float64"
+    old = restated(_with_lets_renamed(old, features, "_old"), features, precision)
+    new = _with_lets_renamed(new, old.columns, "_new")
+    new = restated(new, features, precision, earlier_lets=old.lets)
+    return replace(old, lets=new.lets), new
+
+
+def _merged_features(old: Model, new: Model) -> tuple[Feature, ...]:
+    merged = {feature.name: feature for feature in old.features}
+    for feature in new.features:
+        first = merged.setdefault(feature.name, feature)
+        if first.kind != feature.kind:
+            before, after = (_KINDS.get(each.kind, "a boolean") for each in (first, feature))
+            raise TreegenError(
+                f"the models cannot be compared: {feature.name!r} is {before} in the old one "
+                f"and {after} in the new one"
+            )
+        if first.categories and feature.categories:
+            categories = tuple(dict.fromkeys(first.categories + feature.categories))
+            merged[feature.name] = Feature(feature.name, categories)
+    return tuple(merged.values())
+
+
+def _with_lets_renamed(model: Model, columns: Sequence[Feature], suffix: str) -> Model:
+    """Those that have the name of one of these columns."""
+    clashing = {column.name for column in columns}
+    taken = clashing | {column.name for column in model.columns}
+    lets = tuple(
+        replace(let, name=unused_name(let.name + suffix, taken)) if let.name in clashing else let
+        for let in model.lets
+    )
+    return replace(model, lets=lets, comments={}, requirements=())
 
 
 def _what_it_predicts(model: Model) -> str:

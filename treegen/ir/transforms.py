@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from treegen.errors import TreegenError
 from treegen.ir import Condition, Cut, Feature, Let, Model, Table, Test, Tree
 from treegen.ir.conditions import Compound, Join, combine, fold, is_missing, opposite, tests_in
-from treegen.ir.expressions import Apply, Number, Read, Step
+from treegen.ir.expressions import Apply, Expression, Number, Read, Step
 from treegen.ir.features import UnreadFeature
 from treegen.ir.floats import Floats, Precision, next_below, round_nearest, widen
 
@@ -26,7 +26,8 @@ def restated(
     """The same predictions from other features, in the same or a wider precision.
 
     The model's features are found by name, or at `positions`. They may have more categories there,
-    and integer or boolean categories may be numbers. Its lets follow the `earlier_lets`.
+    and integer or boolean categories may be numbers. Its lets follow the `earlier_lets`, but for
+    those that compute the same as one of them.
     """
     is_same = (model.features, model.precision) == (features, precision)
     if is_same and positions is None and not earlier_lets:
@@ -34,8 +35,7 @@ def restated(
     if positions is None:
         position = {feature.name: number for number, feature in enumerate(features)}
         positions = [position[feature.name] for feature in model.features]
-    first_let = len(features) + len(earlier_lets)
-    moved = np.array([*positions, *range(first_let, first_let + len(model.lets))], np.int32)
+    moved = np.array([*positions, *[0] * len(model.lets)], np.int32)  # a let's is filled in below
     narrow: Precision = "float64" if precision == model.precision else model.precision
 
     def moved_category(column: int, position: int) -> int:
@@ -69,8 +69,9 @@ def restated(
 
     lets = list(earlier_lets)
     taken = {each.name for each in features} | {let.name for let in earlier_lets}
-    for let in model.lets:
-        taken.add(name := unused_name(let.name, taken))
+    column_of = {let.value: column for column, let in enumerate(lets, len(features))}
+    for own_column, let in enumerate(model.lets, len(model.features)):
+        value: Table | Expression
         if isinstance(table := let.value, Table):
             keys = tuple(map(of_key, table.keys))
             entries = [
@@ -83,9 +84,13 @@ def restated(
                 )
                 for combination, value in table.entries
             ]
-            lets.append(Let(name, Table(keys, tuple(sorted(entries)), table.default)))
+            value = Table(keys, tuple(sorted(entries)), table.default)
         else:
-            lets.append(Let(name, tuple(new for step in table for new in of_step(step))))
+            value = tuple(new for step in table for new in of_step(step))
+        moved[own_column] = column_of.get(value, len(features) + len(lets))
+        if value not in column_of:
+            taken.add(name := unused_name(let.name, taken))
+            lets.append(Let(name, value))
     trees = tuple(
         replace(
             tree,
