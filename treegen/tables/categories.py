@@ -43,7 +43,7 @@ def relabelled(
         distinct.sort()
     position: dict[Label | None, int] = {label: at for at, label in enumerate(distinct)}
     new_codes = np.array([*(position.get(label, -1) for label in labels), -1], np.int32)
-    return Categories(tuple(distinct), new_codes[codes], declared)
+    return Categories(tuple(distinct), new_codes.take(codes), declared)
 
 
 def is_whole(number: float) -> bool:

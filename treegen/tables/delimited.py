@@ -27,7 +27,8 @@ from treegen.tables.text_columns import TextRows, Texts, first_bytes, lengths, t
 
 # A tie goes to the earlier one: commas and spaces turn up inside cells more than the others do.
 _SEPARATORS = "\t;,| "
-_SAMPLE_LINES = 100
+_SAMPLE_LINES, _FEWEST_SAMPLE_LINES = 100, 10
+_ENOUGH_CHARACTERS = 50_000  # only a wide table has as many in its first lines
 _BYTES_A_COLUMN, _MOST_BYTES = 1 << 17, 1 << 22  # of a piece
 
 
@@ -36,7 +37,11 @@ class DelimitedText:
         """`expected` are the names that a model will look for."""
         for _ in islice(lines, reading.skip_rows or 0):
             pass
-        sample = list(islice(lines, _SAMPLE_LINES))
+        sample: list[str] = []
+        for line in islice(lines, _SAMPLE_LINES):
+            sample.append(line)
+            if len(sample) == _FEWEST_SAMPLE_LINES and sum(map(len, sample)) > _ENOUGH_CHARACTERS:
+                break
         lines.give_back(sample)
         self.separator = reading.separator or max(
             _SEPARATORS, key=lambda each: _fit(sample, each, expected)
@@ -95,11 +100,15 @@ def _split_in_bulk(piece: str, separator: str, width: int) -> list[Texts] | None
         return None
     if has_quotes or " " not in piece:
         return columns
-    codes = np.frombuffer(data, np.uint8)
-    follows_separator = ((codes[1:] == ord(" ")) & (codes[:-1] == ord(separator))).any()
-    if follows_separator or ord(" ") in first_bytes(columns[0]):
+    if _holds_pair(data, f"{separator} ".encode()) or ord(" ") in first_bytes(columns[0]):
         return [pc.ascii_ltrim(column, " ") for column in columns]
     return columns
+
+
+def _holds_pair(data: bytes, pair: bytes) -> bool:
+    """Many times quicker than `in`, where both bytes are common."""
+    views = (np.frombuffer(data, "<u2", (len(data) - odd) // 2, odd) for odd in (0, 1))
+    return any(int.from_bytes(pair, "little") in view for view in views)
 
 
 def _may_have_line_past(limit: int, data: bytes) -> bool:

@@ -9,7 +9,7 @@ from typing import BinaryIO
 from treegen.errors import TreegenError
 from treegen.limits import MAX_TABLE_LINE, check_limit
 
-_SMALL_PIECE = 1 << 16
+_SMALL_PIECE = 1 << 14
 _ADVICE = "Name its encoding, as in --encoding gbk, --encoding cp1252 or --encoding utf-16."
 
 

@@ -11,7 +11,6 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from treegen.ir.floats import Floats
@@ -19,7 +18,7 @@ from treegen.runtime.cells import number_in
 from treegen.tables.text_columns import (
     FIRST_CELLS,
     Texts,
-    as_numpy,
+    as_floats,
     first_true,
     holds,
     is_among,
@@ -120,11 +119,11 @@ def plain_numbers(column: Texts, missing: Sequence[str]) -> PlainNumbers | None:
     if len(column) > FIRST_CELLS:
         # Arrow goes on after a cell that fails, and slowly, so the first cells are tried alone.
         trials = enumerate(_respellings(column[:_TRIAL_CELLS], missing))
-        least = next((step for step, (_, _, plain) in trials if _cast(plain) is not None), None)
+        least = next((step for step, (_, _, plain) in trials if as_floats(plain) is not None), None)
     if least is None:
         return None
     for step, (texts, mark, plain) in enumerate(_respellings(column, missing)):
-        if step >= least and (values := _cast(plain)) is not None:
+        if step >= least and (values := as_floats(plain)) is not None:
             if np.isnan(values).any() and holds(texts, "("):  # Arrow takes C's nan(1) too
                 return None
             return PlainNumbers(values, texts, mark if holds(texts, mark) else "")
@@ -141,15 +140,9 @@ def _respellings(column: Texts, missing: Sequence[str]) -> Iterator[tuple[Texts,
         yield column, ",", pc.replace_substring(column, ",", ".")
 
 
-def _cast(column: Texts) -> Floats | None:
-    try:
-        return as_numpy(column.cast(pa.float64()).chunks, np.float64)
-    except pa.ArrowInvalid:
-        return None
-
-
 def is_numeral(text: str) -> bool:
-    return text.isdecimal() or Notation().read(text) is not None
+    is_plain = text.removeprefix("-").replace(".", "", 1).isdecimal()
+    return is_plain or Notation().read(text) is not None
 
 
 def split_currency(text: str) -> tuple[str, str]:

@@ -19,7 +19,7 @@ from treegen.tables.codes import first_part_code, first_version
 from treegen.tables.messages import flag, shown, warn
 from treegen.tables.numerals import Evidence, Notation, PlainNumbers, plain_numbers, split_currency
 from treegen.tables.options import Reading
-from treegen.tables.text_columns import FIRST_CELLS, Texts, factorize, first_bytes, lengths
+from treegen.tables.text_columns import FIRST_CELLS, Texts, factorize, rows_led_by_zero
 
 _PERCENTAGE = re.compile(r"[-+−]?(?:\d+|\d*[.,]\d+)\s?%")
 _PART_CODE = re.compile(r"\d+[eE]\d+")
@@ -226,7 +226,7 @@ class TextCells:
     @cached_property
     def _missing_numbers(self) -> list[float]:
         """So that --na -999 covers -999.0."""
-        numbers = map(self.notation.read, self.reading.missing)
+        numbers = map(self.notation.read, self.reading.na or ())
         return [number for number in numbers if number is not None]
 
     def _first_row_of(self, code: int) -> int:
@@ -244,8 +244,7 @@ class TextCells:
 
     def _first_padded_code(self, numbers: Floats) -> int | None:
         texts = self._plain.texts if self._plain else pc.utf8_trim_whitespace(self.column)
-        may_be_padded = (first_bytes(texts) == ord("0")) & (lengths(texts) > 1)
-        rows = np.flatnonzero(may_be_padded)
+        rows = rows_led_by_zero(texts)
         rows = rows[np.argsort(numbers[rows] == 0, kind="stable")[:FIRST_CELLS]]  # 0.0 is common
         return next((row for row in rows.tolist() if _is_padded_code(self.text(row))), None)
 

@@ -13,13 +13,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import DTypeLike, NDArray
 
-from treegen.ir.floats import Ints
+from treegen.ir.floats import Floats, Ints
 
 Texts = Any  # a pyarrow.ChunkedArray of strings, with no nulls
 
 # The first bytes of an empty cell and of every white space in UTF-8.
 _MAY_START_BLANK = np.isin(np.arange(256), [*range(33), 0xC2, 0xE1, 0xE2, 0xE3])
 _SHORT_COLUMN = 4096  # to copy it costs less than to visit each of its chunks
+_TO_FLOATS = pc.CastOptions(pa.float64())
 FIRST_CELLS = 256  # what most questions about a column can be answered from
 
 
@@ -95,6 +96,36 @@ def first_bytes(column: Texts) -> NDArray[np.uint8]:
     )
 
 
+def rows_led_by_zero(column: Texts) -> NDArray[np.intp]:
+    """Whose cell is a 0 with more after it."""
+    found, first_row = [np.empty(0, np.intp)], 0
+    for ends, data in map(_buffers, column.chunks):
+        rows = np.flatnonzero(data.take(ends[:-1], mode="clip") == ord("0"))
+        found.append(first_row + rows[ends[rows + 1] - ends[rows] > 1])
+        first_row += len(ends) - 1
+    return np.concatenate(found)
+
+
+def as_floats(column: Texts) -> Floats | None:
+    """With NaN for an empty cell; None if Arrow takes another for no number."""
+    values, start = np.empty(len(column)), 0
+    for chunk in filter(len, column.chunks):
+        ends, data = _buffers(chunk)
+        part, is_filled = values[start : start + len(chunk)], ends[:-1] < ends[1:]
+        start += len(chunk)
+        texts = chunk
+        if has_gaps := not is_filled.all():
+            buffers = map(pa.py_buffer, (np.packbits(is_filled, bitorder="little"), ends, data))
+            texts = pa.Array.from_buffers(pa.string(), len(chunk), list(buffers))
+        try:
+            part[:] = _view(pc.call_function("cast", [texts], _TO_FLOATS), np.float64)
+        except pa.ArrowInvalid:
+            return None
+        if has_gaps:
+            part[np.flatnonzero(~is_filled)] = np.nan
+    return values
+
+
 def lengths(column: Texts) -> Ints:
     """In bytes."""
     return np.concatenate([ends[1:] - ends[:-1] for ends, _ in map(_buffers, column.chunks)])
@@ -121,13 +152,9 @@ def factorize(column: Texts) -> tuple[list[str], Ints]:
     """The distinct texts in the order in which they first occur, and each cell's position there."""
     chunks = column.dictionary_encode().chunks
     distinct = chunks[-1].dictionary.to_pylist() if chunks else []
-    return distinct, as_numpy([chunk.indices for chunk in chunks], np.int32)
+    codes = (_view(chunk.indices, np.int32) for chunk in chunks if len(chunk))
+    return distinct, np.concatenate([np.empty(0, np.int32), *codes])
 
 
-def as_numpy(chunks: Sequence[Any], dtype: DTypeLike) -> NDArray[Any]:
-    views = (
-        np.frombuffer(chunk.buffers()[1], dtype, chunk.offset + len(chunk))[chunk.offset :]
-        for chunk in chunks
-        if len(chunk)
-    )
-    return np.concatenate([np.empty(0, dtype), *views])
+def _view(chunk: Any, dtype: DTypeLike) -> NDArray[Any]:
+    return np.frombuffer(chunk.buffers()[1], dtype, chunk.offset + len(chunk))[chunk.offset :]
