@@ -32,17 +32,25 @@ def write_tables(folder: Path, count: int) -> dict[str, Path]:
     words = np.array([f"category {number}" for number in range(12)])
     text = pd.DataFrame(random.choice(words, (count, 8))).add_prefix("c")
     label = np.where(numbers["n0"] + numbers["n1"] * numbers["n2"] > 0, "yes", "no")
-    frames = {"28 numbers": numbers, "6 numbers, 8 texts": numbers.iloc[:, :6].join(text)}
+    frames = {
+        "28 numbers": numbers,
+        "28 integers": (numbers * 100).astype(int),
+        "28 numbers, 5% missing": numbers.mask(random.random(numbers.shape) < 0.05),
+        "6 numbers, 8 texts": numbers.iloc[:, :6].join(text),
+        "5,000 numbers, but 200 rows": pd.DataFrame(
+            random.normal(size=(min(count, 200), 5000)).round(4)
+        ).add_prefix("n"),
+    }
     paths = {name: folder / f"{number}.csv" for number, name in enumerate(frames)}
     for name, frame in frames.items():
-        frame.assign(label=label).to_csv(paths[name], index=False)
+        frame.assign(label=label[: len(frame)]).to_csv(paths[name], index=False)
     return paths
 
 
 def by_pandas(path: Path) -> list[np.ndarray]:
     """To check our result by: numbers, and sorted codes for text."""
     return [
-        column.to_numpy() if column.dtype.kind == "f" else column.factorize(sort=True)[0]
+        column.to_numpy() if column.dtype.kind in "if" else column.factorize(sort=True)[0]
         for _, column in pd.read_csv(path).items()
     ]
 

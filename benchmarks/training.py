@@ -2,7 +2,7 @@
 
     python benchmarks/training.py [exact] [shapes] [c45] [scale] [categories] [predict] [start]
 
-Without arguments it runs them all, which takes a few minutes.
+Without arguments it runs them all, which takes a few minutes. `shapes start` takes about one.
 """
 
 import os
@@ -54,13 +54,14 @@ def race(name, X, y, task, repeats=1):
     model = treegen.train(frame, task=task, threads=1)
     assert model == treegen.train(frame, task=task, threads=2)
     one, two = (
-        best_time(lambda n=n: treegen.train(frame, task=task, threads=n), 3) for n in (1, 2)
+        best_time(lambda n=n: treegen.train(frame, task=task, threads=n), max(3, repeats))
+        for n in (1, 2)
     )
     theirs = best_time(lambda: peer.fit(X, y), repeats)
     # Small nodes tie, and the two break ties differently, so only the sizes are close.
     assert abs(len(model.trees[0].leaves) / peer.get_n_leaves() - 1) < 0.1
     assert (model.predict(X) == y).all()
-    times = [f"{seconds:.2f}" for seconds in (theirs, one)]
+    times = [f"{seconds:.3f}" for seconds in (theirs, one)]
     return [name, *times, f"{theirs / one:.1f}x", f"{two:.2f}", f"{one / two:.2f}x"]
 
 
@@ -182,17 +183,20 @@ def start():
             return time.perf_counter() - began
 
         train = ["-m", "treegen", "train", "-o", f"{folder}/m.tree"]
-        iris, adult = ROOT / "examples/iris.csv", data_table("adult.csv")
-        first = {
-            "first run: CART on iris": run(*train, iris),
-            "first run: CART on adult": run(*train, adult, cache="cart"),
-            "first run: C4.5 on adult": run(*train, adult, "--algorithm", "c4.5", cache="c45"),
+        examples, adult = ROOT / "examples", data_table("adult.csv")
+        jobs = {
+            "ID3 on weather": [examples / "weather.csv", "--algorithm", "id3"],
+            "CART on iris": [examples / "iris.csv"],
+            "C4.5 on iris": [examples / "iris.csv", "--algorithm", "c4.5"],
+            "CART on adult, compiled": [adult],
         }
-        later = min(run(*train, iris) for _ in range(5))
-        imports = min(run("-c", "import pandas, numba") for _ in range(5))
-    rows = [[name, f"{seconds:.1f}"] for name, seconds in first.items()]
-    rows += [["later: CART on iris", f"{later:.2f}, {later / imports:.1f}x the imports"]]
-    print_table(["treegen train", "s"], [*rows, ["import pandas, numba", f"{imports:.2f}"]])
+        run(*train, examples / "iris.csv")  # writes the bytecode
+        run("-c", "import numba")
+        rows = []
+        for number, (name, job) in enumerate(jobs.items()):
+            first, *others = (run(*train, *job, cache=number) for _ in range(4))
+            rows.append([name, f"{first:.2f}", f"{min(others):.2f}", f"{first / min(others):.1f}x"])
+    print_table(["treegen train", "first run, s", "a later one, s", "ratio"], rows)
 
 
 if __name__ == "__main__":

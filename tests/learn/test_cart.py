@@ -11,7 +11,10 @@ from support.learning import noisy_table, reference, table
 from treegen import measures
 from treegen.ir.evaluate import as_compared, holds
 from treegen.ir.floats import format_number
+from treegen.learn import growing, methods
+from treegen.learn.columns import group_features
 from treegen.runtime.rows import encode_rows
+from treegen.tables.training import read_dataset
 
 RPART_SETS = [
     "weather",
@@ -256,3 +259,23 @@ def test_gain_ratio_prefers_the_purer_cut_to_the_greater_gain():
         for each in ("entropy", "gain-ratio")
     ]
     assert roots == [0, 1]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"min_samples_leaf": 7}, {"min_weight_fraction_leaf": 0.03, "trace": True}],
+    ids=str,
+)
+def test_counting_levels_finds_the_cuts_that_sorting_does(monkeypatch, options):
+    frame = noisy_table(2, rows=3000, n_classes=7)
+    whole = np.random.default_rng(0).integers(0, np.arange(1, 35, 2), (3000, 17))
+    frame = pd.DataFrame(whole - 3.5).add_prefix("w").join(frame)
+    frame = frame.assign(n1=(frame["n1"] * 4).round().fillna(0).astype(np.float32))
+    frame = frame.assign(n2=frame["n2"].round())  # with missing values
+    assert len(group_features(read_dataset(frame), with_levels=True)[1]) == 2
+    monkeypatch.setattr(growing, "_CASES_GROWN_TOGETHER", 1000)
+    reports = []
+    counted = treegen.train(frame, report=reports.append, **options)
+    monkeypatch.setattr(methods, "_MOST_CLASSES_COUNTED", 0)
+    assert treegen.train(frame, report=reports.append, **options) == counted
+    assert reports[0].trace == reports[1].trace

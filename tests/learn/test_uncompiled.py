@@ -11,7 +11,7 @@ import pytest
 import treegen
 from support import needs
 from support.learning import noisy_table
-from treegen.learn import workers
+from treegen.learn import methods, workers
 from treegen.runtime import jit
 
 CLASSIFYING = [
@@ -19,7 +19,7 @@ CLASSIFYING = [
     {"criterion": "entropy", "min_samples_leaf": 3},
     {"criterion": "gain-ratio", "weight": "w"},
     {"criterion": "gini", "weight": "w", "min_weight_fraction_leaf": 0.05},
-    {"class_weight": "balanced", "max_leaves": 6, "unseen_label": "other"},
+    {"class_weight": "balanced", "max_leaves": 12, "unseen_label": "other"},
     {"costs": {("k0", "k1"): 4.5}, "min_gain": 0.02},
     {"bins": 4, "prune": "error-based"},
     {"prune": "reduced-error", "trace": True},
@@ -28,6 +28,7 @@ CLASSIFYING = [
 
 
 def table(n_classes):
+    """With a column of more categories than CART tries every subset of."""
     frame = noisy_table(5, rows=70, n_classes=n_classes)
     return frame.assign(c1=np.random.default_rng(1).choice(list("abcdefghijklmno"), 70))
 
@@ -47,15 +48,26 @@ def train_both_ways(monkeypatch, frame, options):
 
 
 @pytest.mark.parametrize("options", CLASSIFYING, ids=str)
-@pytest.mark.parametrize(("algorithm", "n_classes"), [("cart", 2), ("cart", 3), ("c4.5", 3)])
-def test_both_ways_give_the_same_classifier(monkeypatch, algorithm, n_classes, options):
-    train_both_ways(monkeypatch, table(n_classes), {"algorithm": algorithm, **options})
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_both_ways_give_the_same_cart_tree(monkeypatch, n_classes, options):
+    train_both_ways(monkeypatch, table(n_classes), options)
+
+
+@pytest.mark.parametrize("options", CLASSIFYING, ids=str)
+def test_both_ways_give_the_same_c45_tree(monkeypatch, options):
+    train_both_ways(monkeypatch, noisy_table(5, rows=120), {"algorithm": "c4.5", **options})
 
 
 @pytest.mark.parametrize("options", CLASSIFYING, ids=str)
 def test_both_ways_give_the_same_id3_tree(monkeypatch, options):
-    frame = table(3).drop(columns="c1")
+    frame = noisy_table(5, rows=70)
     train_both_ways(monkeypatch, frame, {"algorithm": "id3", "bins": 3, **options})
+
+
+def test_both_ways_count_levels_alike(monkeypatch):
+    monkeypatch.setattr(methods, "_FEWEST_ROWS_COUNTED", 0)
+    frame = noisy_table(5, rows=70, blanks=0)
+    train_both_ways(monkeypatch, frame.assign(n0=(frame["n0"] * 5).round(), n1=1.0), {})
 
 
 @pytest.mark.parametrize("scale", [1, 1e-300, 1e307])

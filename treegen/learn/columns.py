@@ -6,19 +6,46 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from treegen.ir.floats import Ints
+from treegen.ir.floats import Bools, Ints
+from treegen.learn.kernels.levels import Levels
 from treegen.learn.kernels.records import CASE_MASK, MISSING_KEY, Longs
 from treegen.tables.dataset import Column, Dataset
 
 _ENTRIES_IN_A_BLOCK = 1 << 17  # one thread's task; a long column is a block by itself
+_MOST_LEVELS = 32  # each costs a step at each node, however small
+_COLUMNS_OF_LEVELS = 16  # in a block
 
 
-def group_features(dataset: Dataset) -> list[Ints]:
-    """The features of each block, which are all numbers or all categories."""
-    size = max(1, _ENTRIES_IN_A_BLOCK // len(dataset))
+def group_features(dataset: Dataset, *, with_levels: bool) -> tuple[list[Ints], list[Levels]]:
+    """The features of each block, which are of one kind; and the first blocks, if of levels."""
     is_number = np.array([feature.categories is None for feature in dataset.features])
-    kinds = [np.flatnonzero(mask).astype(np.int32) for mask in (is_number, ~is_number)]
-    return [kind[start : start + size] for kind in kinds for start in range(0, len(kind), size)]
+    tried = np.flatnonzero(is_number & with_levels).tolist()
+    levels = {n: each for n in tried if (each := _levels_of(dataset.columns[n])) is not None}
+    has_levels = np.isin(np.arange(len(is_number)), list(levels))
+    counted, size = _in_groups(has_levels, _COLUMNS_OF_LEVELS), _ENTRIES_IN_A_BLOCK // len(dataset)
+    groups = [*counted, *_in_groups(is_number & ~has_levels, size), *_in_groups(~is_number, size)]
+    return groups, [_cells_of([levels[n] for n in group.tolist()]) for group in counted]
+
+
+def _in_groups(mask: Bools, size: int) -> list[Ints]:
+    features, size = np.flatnonzero(mask).astype(np.int32), max(1, size)
+    return [features[start : start + size] for start in range(0, len(features), size)]
+
+
+def _cells_of(columns: Sequence[Levels]) -> Levels:
+    return np.column_stack([levels * len(columns) + at for at, levels in enumerate(columns)])
+
+
+def _levels_of(column: Column) -> Levels | None:
+    """If the values lie a few whole steps above the least, and none is missing."""
+    for part in (column[:64], column):
+        least = part.min()
+        if not float(part.max()) - float(least) < _MOST_LEVELS:
+            return None
+        levels = (part - least).astype(np.uint16)
+        if not (levels + least == part).all():
+            return None
+    return levels
 
 
 def sorted_block(columns: Sequence[Column]) -> Longs:

@@ -109,6 +109,13 @@ def grow(
     return grower.growing()
 
 
+def _aligned(shape: tuple[int, int]) -> Floats:
+    """An empty table that starts on a cache line, where vector loops run up to twice as fast."""
+    size = shape[0] * shape[1]
+    room = np.empty(size + 7)
+    return room[-room.ctypes.data % 64 // 8 :][:size].reshape(shape)
+
+
 class _Grower:
     def __init__(
         self, dataset: Dataset, method: Method, workers: Workers, searches: Searches | None
@@ -117,13 +124,18 @@ class _Grower:
         self._searches = searches
         self._dataset, self._method, self._workers = dataset, method, workers
         self._width = len(dataset.classes or [None])
-        self._features = group_features(dataset)
+        # Blocks of levels come first, and serve all frontiers, whose own are empty.
+        self._features, self._levels = group_features(dataset, with_levels=bool(method.levels))
         self._splitters = [
             method.categories if dataset.features[features[0]].categories else method.numbers
             for features in self._features
         ]
         sizes = np.array([len(feature.categories or ()) for feature in dataset.features])
-        self._most_categories = [int(sizes[features].max()) for features in self._features]
+        self._n_values = [int(sizes[features].max()) for features in self._features]
+        for number, block in enumerate(self._levels):
+            assert method.levels is not None
+            self._splitters[number] = method.levels
+            self._n_values[number] = (int(block.max()) // block.shape[1] + 1) * block.shape[1]
         # Each has one more element, which LEAF picks.
         self._block_of, self._column_of = np.full((2, len(dataset.features) + 1), -1, np.int32)
         for number, features in enumerate(self._features):
@@ -143,7 +155,7 @@ class _Grower:
             columns = [dataset.columns[feature] for feature in self._features[number]]
             frontier.blocks[number] = sorted_block(columns)
 
-        self._for_each_block(sort, frontier)
+        self._for_each_block(sort, frontier, len(self._levels))
         return frontier
 
     def split(self, frontier: Frontier) -> Frontier:
@@ -170,7 +182,7 @@ class _Grower:
             )
 
         if n_entries:
-            self._for_each_block(move, frontier)
+            self._for_each_block(move, frontier, len(self._levels))
         return following
 
     def _search(self, frontier: Frontier) -> Candidates:
@@ -185,8 +197,9 @@ class _Grower:
 
         def search(number: int) -> None:
             splitter, features = self._splitters[number], self._features[number]
-            scratch = np.empty(splitter.scratch_shape(self._width, self._most_categories[number]))
-            splitter.search(frontier.blocks[number], features, cases, nodes, rules, found, scratch)
+            scratch = _aligned(splitter.scratch_shape(self._width, self._n_values[number]))
+            block = self._block(frontier, number)
+            splitter.search(block, features, cases, nodes, rules, found, scratch)
 
         self._for_each_block(search, frontier)
         return found
@@ -205,6 +218,7 @@ class _Grower:
     def _route(self, frontier: Frontier, found: Candidates, features: Ints) -> Routes:
         nodes, n_cases, rules = frontier.nodes, len(frontier.cases.row), self._method.rules
         routes = Routes(
+            row=frontier.cases.row,
             branch=np.empty(n_cases, np.int32),
             category=np.full(n_cases, -1, np.int32),
             feature=features,
@@ -218,7 +232,7 @@ class _Grower:
 
         def route(number: int) -> None:
             if len(chosen := np.flatnonzero(block_of == number)):
-                block = frontier.blocks[number]
+                block = self._block(frontier, number)
                 self._splitters[number].route(block, columns, chosen, found, nodes, routes)
 
         self._for_each_block(route, frontier)
@@ -276,9 +290,14 @@ class _Grower:
         by_node = frontier.numbers, routes.feature, routes.missing_branch, *rows
         self._new_splits.append(_NewSplits(*by_node, member_node, routes.category[named]))
 
-    def _for_each_block(self, task: Callable[[int], None], frontier: Frontier) -> None:
+    def _block(self, frontier: Frontier, number: int) -> NDArray[Any]:
+        return self._levels[number] if number < len(self._levels) else frontier.blocks[number]
+
+    def _for_each_block(
+        self, task: Callable[[int], None], frontier: Frontier, first: int = 0
+    ) -> None:
         cells = int(frontier.nodes.start[-1]) * len(self._dataset.features)
-        self._workers.run(task, len(self._features), cells)
+        self._workers.run(lambda number: task(first + number), len(self._features) - first, cells)
 
     def growing(self) -> GrowingTree:
         """Of all that has been grown."""

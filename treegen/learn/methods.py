@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from treegen.ir.floats import Bools, Floats
-from treegen.learn.kernels import criteria, cuts, multiway, subsets
+from treegen.learn.kernels import criteria, cuts, levels, multiway, subsets
 from treegen.learn.kernels.records import J48_TOLERANCE, Rules
 from treegen.learn.options import Options
 from treegen.learn.preparing import weights_of
@@ -20,6 +20,7 @@ _IMPURITY_OF = {
     "variance": criteria.VARIANCE,
 }
 _ROUNDING_NOISE = 1e-12
+_MOST_CLASSES_COUNTED, _FEWEST_ROWS_COUNTED = 256, 1000  # beyond them, the counts are mostly zeros
 _MANY_VALUES = 0.3  # of the rows: C4.5 keeps such a category's gain out of the average
 
 
@@ -34,6 +35,7 @@ class Method:
     rules: Rules
     numbers: Splitter
     categories: Splitter
+    levels: Splitter | None  # a quicker way for numbers that have few
     in_average: Bools  # by feature
     max_depth: float
     min_split_rows: int
@@ -82,12 +84,19 @@ def method_for(dataset: Dataset, options: Options) -> Method:
         search_numbers = cuts.search_by_classes
     else:
         search_numbers = cuts.search_by_residuals
+    counts_levels = (
+        impurity == criteria.GINI
+        and not rules.weighted
+        and 2 < len(dataset.classes or ()) <= _MOST_CLASSES_COUNTED
+        and len(dataset) >= _FEWEST_ROWS_COUNTED
+    )
     by_category = subsets if options.algorithm == "cart" else multiway
     depths = [options.max_depth, options.max_leaves and options.max_leaves - 1]
     return Method(
         rules,
         Splitter(search_numbers, cuts.route, cuts.scratch_shape),
         Splitter(by_category.search, by_category.route, by_category.scratch_shape),
+        Splitter(levels.search, levels.route, levels.scratch_shape) if counts_levels else None,
         _in_average(dataset),
         max_depth=min((depth for depth in depths if depth is not None), default=np.inf),
         min_split_rows=split_rows,

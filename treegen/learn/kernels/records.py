@@ -78,6 +78,7 @@ class Candidates(NamedTuple):
 class Routes(NamedTuple):
     """Where the chosen splits send the cases."""
 
+    row: Ints  # by case, as in `Cases`
     branch: Ints  # by case
     category: Ints  # by case: for one case of each category that a split names, else -1
     feature: Ints  # by node; LEAF for a node that stays one
