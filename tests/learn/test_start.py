@@ -39,6 +39,19 @@ def grown(data=CREDIT, text=POLICY, **options):
     return treegen.train(data, start=parse_model(text), **options)
 
 
+def test_the_files_own_target_never_becomes_a_feature():
+    frame = table("credit_g")
+    model = grown(frame.assign(outcome=frame["class"]), target="outcome", max_depth=4)
+    assert "class" not in [feature.name for feature in model.features]
+
+
+def test_training_says_that_a_requirement_broke_even_if_nothing_is_written(tmp_path):
+    claim = 'require age > 60 implies class == "bad"\ntree:'
+    (tmp_path / "p.tree").write_text(POLICY.replace("format 1", "format 2").replace("tree:", claim))
+    printed = run("train", CREDIT, "--start", tmp_path / "p.tree", "--max-depth", 4).stdout
+    assert 'refuted: age > 60 implies class == "bad"' in printed
+
+
 def test_a_place_to_learn_that_gets_no_rows_is_pointed_out():
     with pytest.warns(TreegenWarning, match='no row reaches 1 of .* and housing == "castle"$'):
         grown(max_depth=4)

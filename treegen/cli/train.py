@@ -11,6 +11,7 @@ from treegen.cli.reading import reading_options, typing_options
 from treegen.exporting import Outputs
 from treegen.ir import Model
 from treegen.learn.options import ALGORITHMS, BINNINGS, CRITERIA, IMPUTATIONS, PRUNINGS
+from treegen.limits import PROOF_SECONDS
 
 _MOST_LEAVES_SHOWN = 30
 
@@ -157,4 +158,8 @@ def _show_unsaved(model: Model) -> None:
     if len(model.trees[0].leaves) <= _MOST_LEAVES_SHOWN:
         text = render(model).content.decode()
         click.echo(text[text.index("\ntree:") + 1 :])
+    for requirement in model.requirements:
+        from treegen.proofs.proving import decide
+
+        click.echo(decide(model, requirement, PROOF_SECONDS))
     click.echo("Nothing was saved: add -o model.tree, or a file of another format.")

@@ -122,12 +122,16 @@ def joined(model: Model, table: Dataset, hidden: set[str]) -> tuple[Start, Datas
             taken.add(at)
             declared.append(_as_declared(feature, table.features[at], table.columns[at]))
         elif number in model.used_features:
-            raise TreegenError(f"start: the tree tests {feature.name!r}, which the data lacks")
+            raise TreegenError(
+                f"start: the tree tests {feature.name!r}, which the data lacks or leaves empty"
+            )
         else:
             declared.append(
                 (feature, np.full(len(table), np.int32(-1) if feature.categories else np.nan))
             )
-    taken.update(at for let in model.lets for at in header.matches(let.name))
+    # Where `target` names another column, that of the file's own target holds answers too.
+    reserved = (*model.targets, *(let.name for let in model.lets))
+    taken.update(at for name in reserved for at in header.matches(name))
     others = [at for at in range(len(table.features)) if at not in taken]
     declared += [(table.features[at], table.columns[at]) for at in others]
     features, columns = zip(*declared, strict=True)
