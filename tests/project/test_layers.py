@@ -29,7 +29,7 @@ MAY_IMPORT = {
     "analysis": {"proofs"}
     | {"ir", "lower", "search", "runtime", "metrics", "tables", "dsl", "loading"},
     "compiling": {"ir", "runtime", "loading", "exporters", "proofs"},
-    "exporting": {"ir", "proofs", "dsl", "loading", "exporters", "analysis"},
+    "exporting": {"ir", "runtime", "proofs", "dsl", "loading", "exporters", "analysis"},
     "verification": {"ir", "lower", "search", "runtime", "tables", "loading"}
     | {"exporters", "analysis", "exporting"},
     "lsp": {"ir", "dsl", "analysis", "__init__"},  # the last for the version
