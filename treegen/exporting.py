@@ -11,7 +11,7 @@ import numpy as np
 
 from treegen.dsl.source import is_text_format
 from treegen.errors import TreegenError, TreegenWarning, did_you_mean
-from treegen.exporters.registry import target_of
+from treegen.exporters.registry import TARGETS, target_of
 from treegen.exporters.target import Rendered
 from treegen.files import PathLike
 from treegen.ir import Model
@@ -174,4 +174,5 @@ def _check_zeros(model: Model) -> None:
     tables = [tree.leaves.scores for tree in model.trees]
     zeros = sum(int((table == 0).sum()) for table in tables)
     limit = max(MAX_WRITTEN_ZEROS, MAX_WRITTEN_ZEROS_A_LEAF * sum(map(len, tables)))
-    check_limit(zeros, limit, "the leaves' scores of 0, which only .tree and .h leave out")
+    sparse = " and ".join(x.suffix for x in TARGETS.values() if x.omits_zeros and x.run)
+    check_limit(zeros, limit, f"the leaves' scores of 0, which only {sparse} leave out")

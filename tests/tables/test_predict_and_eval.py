@@ -196,7 +196,7 @@ def test_eval_prints_accuracy_and_the_confusion_matrix(model, saved):
         '"yes"                1      1',
         '"maybe"              0      1',
     ]
-    assert "t.csv:7:3: the true answer is missing in 1 row" in result.stderr
+    assert "t.csv:7:3: the target is missing in 1 row" in result.stderr
     assert 'labels that the model lacks, such as "maybe"' in result.stderr
 
 

@@ -25,8 +25,8 @@ from treegen.lower.notation import (
     name_text,
     output_texts,
     row_text,
+    visible,
 )
-from treegen.tables.writing import visible
 
 _BLOCK = 1024  # rows evaluated at once
 _N_REASONS = 5

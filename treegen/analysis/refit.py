@@ -98,7 +98,7 @@ def refit(
     """Recompute each leaf that states weights from the rows of a frame or a file that reach it.
 
     A `.tree` file is edited in place, unless `output` names another. Only its leaves change.
-    `target` and `weight` name the columns of true answers and of row weights. `force` and
+    `target` and `weight` name the target column and the column of row weights. `force` and
     `seconds` are as in `export`: nothing is written unless each `require` line still holds.
     """
     loaded, document = model_and_document(model)

@@ -15,7 +15,9 @@ from treegen.cli.reading import READING_OPTIONS, reading_options
 @click.argument("model", type=FILE)
 @click.argument("data", type=FILE)
 @click.option("-o", "--output", type=FILE, help="The .tree file to write.  [default: MODEL itself]")
-@click.option("--target", metavar="COL", help="The true answers.  [default: the model's target]")
+@click.option(
+    "--target", metavar="COL", help="The true labels or values.  [default: the model's target]"
+)
 @click.option("--weight", metavar="COL", help="The column that holds each row's weight.")
 @force_option
 @seconds_option

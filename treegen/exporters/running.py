@@ -40,7 +40,7 @@ def _column(feature: Feature, values: Floats) -> list[Cell]:
     numbers: list[Cell] = [None if math.isnan(value) else value for value in values.tolist()]
     if feature.categories is None:
         return numbers
-    unseen = unused_name("unseen", set(map(str, feature.position_of)))
+    unseen = unused_name("unseen", feature.position_of)
     by_position = [*feature.categories, unseen if feature.kind == "text" else None, None]
     cells = (by_position[position] for position in feature.positions(values).tolist())
     return [number if cell is None else cell for cell, number in zip(cells, numbers, strict=True)]

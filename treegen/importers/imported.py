@@ -92,6 +92,17 @@ def not_fitted() -> TreegenError:
     return TreegenError("it is not fitted: call its fit method first")
 
 
+def require_fitted(source: Any, attribute: str) -> None:
+    if not hasattr(source, attribute):
+        raise not_fitted()
+
+
+def column_names(estimator: Any) -> list[str]:
+    """Of a fitted scikit-learn object."""
+    unnamed = [f"x{n}" for n in range(estimator.n_features_in_)]
+    return list(map(str, getattr(estimator, "feature_names_in_", unnamed)))
+
+
 def as_labels(values: Iterable[Any], what: str) -> tuple[Label, ...]:
     """Classes or categories as plain Python values. A whole-number float becomes an integer."""
     labels: list[Label] = []

@@ -10,7 +10,12 @@ from treegen.importers.amendments import with_feature_names
 from treegen.importers.catboost import models as catboost
 from treegen.importers.catboost.self_check import ask as ask_catboost
 from treegen.importers.categories import with_empty_as_missing
-from treegen.importers.imported import Imported, Part, Unwrapping, not_fitted
+from treegen.importers.imported import (
+    Imported,
+    Part,
+    Unwrapping,
+    require_fitted,
+)
 from treegen.importers.intake import common_intakes, intakes_of, lineage
 from treegen.importers.lightgbm import folds
 from treegen.importers.lightgbm import models as lightgbm
@@ -186,7 +191,6 @@ def _unwrapped(obj: Any) -> Any:
 
 
 def _own_model(estimator: Any) -> Model:
-    if not hasattr(estimator, "model_"):
-        raise not_fitted()
+    require_fitted(estimator, "model_")
     model: Model = estimator.model_
     return model

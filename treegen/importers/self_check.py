@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from treegen.errors import TreegenError
 from treegen.importers.imported import Imported
+from treegen.importers.intake import LARGEST_FLOAT32
 from treegen.ir import Feature, Label, Model, Table, evaluate
 from treegen.ir.floats import Bools, Floats, Ints
 from treegen.runtime import agreement
@@ -72,13 +73,12 @@ def rows_to_check(model: Model) -> Floats:
         # Steering through hundreds of tables is slow. Rows for their entries come from `ask`.
         searched = replace(model, features=model.columns, lets=())
     rows = np.array(edge_rows(searched, limit=limit)[:, : len(model.features)])
-    largest = float(np.finfo(np.float32).max)
     for values, feature in zip(rows.T, model.features, strict=True):
         if feature.categories is not None:
             # The libraries would truncate a fractional code to a known one.
             values[~np.isin(values, feature.codes) & ~np.isnan(values)] = _unseen_code(feature)
         elif model.precision == "float32":
-            values.clip(-largest, largest, out=values)
+            values.clip(-LARGEST_FLOAT32, LARGEST_FLOAT32, out=values)
     return rows
 
 

@@ -11,7 +11,10 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.int32]
 Bools = NDArray[np.bool_]
 
+Ordinals = NDArray[np.uint64]
 Rows = NDArray[np.float64] | NDArray[np.float32]
+
+_ORDINAL_OF_ZERO = np.uint64(1 << 63)
 
 
 def round_nearest(values: ArrayLike, precision: Precision) -> Floats:
@@ -41,6 +44,18 @@ def _step(values: ArrayLike, towards: float, precision: Precision) -> Floats:
     with np.errstate(over="ignore", under="ignore"):
         stepped = np.nextafter(np.asarray(values, precision), np.asarray(towards, precision))
     return np.asarray(stepped, np.float64) + 0.0  # adding zero turns -0.0 into 0.0
+
+
+def ordinals_of(values: Floats) -> Ordinals:
+    """Each float64's place among them all, with one place for both zeros."""
+    size = np.abs(values).view(np.uint64)
+    return np.where(values < 0, _ORDINAL_OF_ZERO - size, _ORDINAL_OF_ZERO + size)
+
+
+def floats_at(ordinals: Ordinals) -> Floats:
+    is_negative = ordinals < _ORDINAL_OF_ZERO
+    size = np.where(is_negative, _ORDINAL_OF_ZERO - ordinals, ordinals - _ORDINAL_OF_ZERO)
+    return np.where(is_negative, -size.view(np.float64), size.view(np.float64))
 
 
 def widen(thresholds: ArrayLike, precision: Precision) -> Floats:

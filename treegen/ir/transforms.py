@@ -1,6 +1,6 @@
 """A model restated, with its meaning kept."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import count
@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from treegen.errors import TreegenError
 from treegen.ir import Condition, Cut, Feature, Let, Model, Table, Test, Tree
-from treegen.ir.conditions import Compound, Join, combine, fold, is_missing, opposite, tests_in
+from treegen.ir.conditions import Compound, Join, combine, fold, is_missing, opposite
 from treegen.ir.expressions import Apply, Expression, Number, Read, Step
 from treegen.ir.features import UnreadFeature
 from treegen.ir.floats import Floats, Precision, next_below, round_nearest, widen
@@ -129,8 +129,7 @@ def _equal_to_any(
 def narrowed(model: Model) -> Model:
     """The float64 model in float32, whose thresholds are shorter, if that moves no row."""
     tables = [let.value for let in model.lets if isinstance(let.value, Table)]
-    conditions = {each for tree in model.trees for each in tree.side_table.values()}
-    tests = [test for each in conditions for test in tests_in(each)]
+    tests = [test for tree in model.trees for test in tree.side_tests]
     tests += [key for table in tables for key in table.keys if not isinstance(key, int)]
     plain = [tree.threshold[tree.feature >= 0] for tree in model.trees]
     wide = np.concatenate([*plain, [test.threshold for test in tests if isinstance(test, Cut)]])
@@ -164,7 +163,7 @@ def _narrow(thresholds: ArrayLike) -> Floats:
     return round_nearest(thresholds, "float32")
 
 
-def unused_name(name: str, taken: Collection[str]) -> str:
+def unused_name(name: str, taken: Container[object]) -> str:
     numbered = (f"{name}_{number}" for number in count(2))
     return next(each for each in numbered if each not in taken) if name in taken else name
 

@@ -13,8 +13,8 @@ from treegen.ir.floats import Floats, Precision
 from treegen.learn.options import Options
 from treegen.learn.thresholds import short_midpoints
 from treegen.runtime.columns import loosely
+from treegen.runtime.messages import warn
 from treegen.tables.dataset import Column, Dataset
-from treegen.tables.messages import warn
 
 # ID3 takes a number as a category if it has this few values, or twice as many that repeat well.
 _FEW_VALUES = 10

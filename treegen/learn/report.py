@@ -10,7 +10,7 @@ from treegen.learn.importance import importances
 from treegen.lower.class_options import costs_text, weighting_note
 from treegen.lower.notation import name_text
 from treegen.metrics import Scores, aligned, class_lines, cost_and_auc
-from treegen.tables.messages import counted
+from treegen.runtime.messages import counted
 
 _MOST_COLUMNS_SHOWN = 40
 

@@ -20,9 +20,9 @@ from treegen.loading import model_as_spelt
 from treegen.lower.class_options import find_class
 from treegen.lower.multiway import fallback_leaves
 from treegen.lower.notation import condition_text, label_text, name_text
+from treegen.runtime.messages import warn
 from treegen.tables.dataset import Column, Dataset
 from treegen.tables.header import Header
-from treegen.tables.messages import warn
 from treegen.tables.options import as_texts, reading_from
 from treegen.tables.sources import is_path, open_table
 

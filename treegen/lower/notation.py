@@ -64,6 +64,12 @@ def output_texts(targets: Sequence[str], classes: Sequence[Label] | None) -> lis
     return list(map(label_text, classes) if classes else map(name_text, targets))
 
 
+def prediction_names(model: Model) -> list[str]:
+    """The columns of `treegen predict --proba`, and of the exports that give a table."""
+    names = ["prediction"] if len(model.targets) == 1 else list(model.targets)
+    return [*names, *(f"probability_{bare_text(label)}" for label in model.classes or ())]
+
+
 def _quoted(text: str) -> str:
     quoted = json.dumps(text, ensure_ascii=False)
     if quoted.isprintable():

@@ -22,7 +22,8 @@ def plainer(
     `groups` has the places of the numbers, with those together that one let reads: a ratio's
     two terms can often change only at once.
     """
-    moves = [(place,) for place in sorted({place for group in groups for place in group})]
+    places = sorted({place for group in groups for place in group})
+    moves: list[tuple[int, ...]] = [(place,) for place in places]
     moves += [(a, b) for group in groups for a in group for b in group if a < b]
     cells_left, is_changing = _MOST_CELLS, True
     while is_changing:

@@ -1,11 +1,12 @@
-"""Users' text inside our messages."""
+"""Users' text inside our messages, and the options that those suggest."""
 
+import shlex
 import warnings
 from collections.abc import Sequence
 
 from treegen.errors import TreegenWarning
 
-LONGEST_TEXT = 60
+_LONGEST_TEXT = 60
 _LONGEST_LIST = 12
 
 
@@ -15,8 +16,8 @@ def warn(message: str) -> None:
 
 def shown(value: object) -> str:
     """On one line, of bounded length, with no control character."""
-    if isinstance(value, str) and len(value) > LONGEST_TEXT:
-        value = value[:LONGEST_TEXT] + "..."
+    if isinstance(value, str) and len(value) > _LONGEST_TEXT:
+        value = value[:_LONGEST_TEXT] + "..."
     return repr(value)
 
 
@@ -28,3 +29,10 @@ def listed(values: Sequence[object]) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def flag(name: str, value: str) -> str:
+    """An option as it would be typed into a shell."""
+    if len(value) > _LONGEST_TEXT or not value.isprintable():
+        return f"--{name} {shown(value)}"
+    return f"--{name} {value if value.isidentifier() else shlex.quote(value)}"

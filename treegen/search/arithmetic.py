@@ -25,7 +25,7 @@ from treegen.ir.expressions import (
     fold_expression,
     reads_of,
 )
-from treegen.ir.floats import Floats, next_above, next_below, round_nearest
+from treegen.ir.floats import Floats, floats_at, next_above, next_below, ordinals_of, round_nearest
 from treegen.ir.intervals import Interval, between
 from treegen.search.boxes import Span, round_number
 
@@ -211,7 +211,7 @@ class Puzzle:
                 return None
             found = OPERATIONS[step.operation].bound(*present)
             if found.missing and all(each.low == each.high for each in present):
-                alone = (*(Number(float(each.low)) for each in present), step)
+                alone: Expression = (*(Number(float(each.low)) for each in present), step)
                 if np.isnan(evaluate_expression(alone, [np.zeros(1)])).all():  # as inf / inf
                     return None
             return found
@@ -231,8 +231,6 @@ class Puzzle:
 
 def spread(low: float, high: float) -> Floats:
     """From one to the other, with equally many doubles between any two neighbours."""
-    ends = np.array([low, high])
-    first, last = (np.sign(ends).astype(np.int64) * np.abs(ends).view(np.int64)).tolist()
+    first, last = ordinals_of(np.array([low, high], np.float64)).tolist()
     step = (last - first) // _POINTS_ON_A_LINE + 1
-    ranks = np.array([*range(first, last, step), last])
-    return np.asarray(np.sign(ranks) * np.abs(ranks).view(np.float64))
+    return floats_at(np.array([*range(first, last, step), last], np.uint64))

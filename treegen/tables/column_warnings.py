@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from treegen.errors import TreegenError
+from treegen.runtime.messages import counted, flag, shown, warn
 from treegen.tables.categories import Categories
 from treegen.tables.frames import Numbers
-from treegen.tables.messages import counted, flag, shown, warn
 from treegen.tables.numerals import is_numeral, split_currency
 from treegen.tables.sources import Cells
 from treegen.tables.text_cells import FEW_LEVELS, TextCells

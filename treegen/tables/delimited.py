@@ -18,9 +18,9 @@ import pyarrow.csv
 
 from treegen.errors import TreegenError
 from treegen.limits import MAX_TABLE_LINE
+from treegen.runtime.messages import warn
 from treegen.tables.layout import Record, names_them_all
 from treegen.tables.lines import Lines
-from treegen.tables.messages import warn
 from treegen.tables.numerals import is_numeral
 from treegen.tables.options import Reading
 from treegen.tables.text_columns import TextRows, Texts, first_bytes, lengths, texts_of

@@ -13,10 +13,10 @@ from treegen.errors import TreegenError
 from treegen.ir import Feature, Label
 from treegen.ir.floats import Floats
 from treegen.runtime.cells import CellReader, is_named_by_its_text, is_number, number_in
+from treegen.runtime.messages import shown, warn
 from treegen.runtime.rows import encode_series, factorized
 from treegen.tables.categories import Categories, is_whole, relabelled
 from treegen.tables.header import Header
-from treegen.tables.messages import shown, warn
 
 Numbers = Floats | NDArray[np.float32]
 

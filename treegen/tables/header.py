@@ -7,7 +7,7 @@ from functools import cached_property
 
 from treegen.errors import TreegenError, did_you_mean
 from treegen.runtime.columns import ColumnNames, name_by_position
-from treegen.tables.messages import listed, shown
+from treegen.runtime.messages import listed, shown
 
 
 def is_name_by_position(name: str) -> bool:

@@ -7,8 +7,8 @@ from collections.abc import Collection, Sequence
 from treegen.errors import TreegenError
 from treegen.runtime.cells import tidy
 from treegen.runtime.columns import loosely, name_by_position
+from treegen.runtime.messages import counted, listed, shown, warn
 from treegen.tables.header import Header
-from treegen.tables.messages import counted, listed, shown, warn
 from treegen.tables.numerals import is_numeral
 from treegen.tables.options import Reading
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from treegen.errors import TreegenError
 from treegen.ir import Model
 from treegen.runtime.columns import find_columns
+from treegen.runtime.messages import counted, listed
 from treegen.tables.header import Header, is_name_by_position
-from treegen.tables.messages import counted, listed
 
 _NAMES_GIVEN_ON_IMPORT = ("label", "value", "value_0")
 
@@ -41,10 +41,10 @@ def target_positions(
         return rest
     if not required:
         return []
-    hint = " Name the column of true answers with --target."
+    hint = " Name the target column with --target."
     positions = [header.find(name, hint) for name in names]
     if set(positions) & set(features):
-        raise TreegenError(f"{header.place}: no column holds the true answers.{hint}")
+        raise TreegenError(f"{header.place}: no column holds the target.{hint}")
     return positions
 
 

@@ -14,9 +14,9 @@ from treegen.ir import Feature, Model
 from treegen.ir.features import UNSEEN_CODE
 from treegen.ir.floats import Bools, Floats, Rows
 from treegen.runtime.cells import CellReader, number_in, warn_of_unseen
+from treegen.runtime.messages import counted, shown, warn
 from treegen.runtime.rows import RowReader, is_one_row, unseen_rows
 from treegen.tables.matching import feature_positions, target_positions
-from treegen.tables.messages import counted, shown, warn
 from treegen.tables.options import reading_from
 from treegen.tables.sources import Block, Cells, Table, open_table
 from treegen.tables.target_column import check_finite
@@ -73,9 +73,9 @@ def read_rows(
     if kept.all():
         return Cases(all_rows, np.concatenate(truth))
     if required and not kept.any():
-        raise TreegenError(f"{gap}: no row has a true answer")
+        raise TreegenError(f"{gap}: no row has a target")
     outcome = "they are left out" if required else "the answers are not used"
-    warn(f"{gap}: the true answer is missing in {counted(int((~kept).sum()), 'row')}; {outcome}")
+    warn(f"{gap}: the target is missing in {counted(int((~kept).sum()), 'row')}; {outcome}")
     return Cases(all_rows[kept], np.concatenate(truth)[kept]) if required else Cases(all_rows)
 
 
@@ -129,7 +129,7 @@ def _encoded(
 
 
 def _answers(model: Model, columns: Sequence[Cells]) -> tuple[NDArray[Any], Bools]:
-    """The true answers, and which rows have one."""
+    """The true labels or values, and which rows have one."""
     if model.classes is None:
         values = np.column_stack([cells.numbers() for cells in columns]).astype(np.float64)
         for cells, column in zip(columns, values.T, strict=True):

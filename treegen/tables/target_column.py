@@ -3,10 +3,10 @@
 import numpy as np
 
 from treegen.errors import TreegenError
+from treegen.runtime.messages import counted, flag, shown, warn
 from treegen.tables.categories import Categories, is_whole
 from treegen.tables.column_warnings import are_identifiers, refuse_amounts, warn_of_spellings
 from treegen.tables.frames import Numbers
-from treegen.tables.messages import counted, flag, shown, warn
 from treegen.tables.sources import Cells
 
 _FEW_VALUES = 20

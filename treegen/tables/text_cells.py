@@ -14,9 +14,9 @@ from treegen.errors import TreegenError
 from treegen.ir import Feature
 from treegen.ir.floats import Floats, Ints
 from treegen.runtime.cells import TRUTH, CellReader, tidy
+from treegen.runtime.messages import flag, shown, warn
 from treegen.tables.categories import Categories, is_whole, relabelled
 from treegen.tables.codes import first_part_code, first_version
-from treegen.tables.messages import flag, shown, warn
 from treegen.tables.numerals import Evidence, Notation, PlainNumbers, plain_numbers, split_currency
 from treegen.tables.options import Reading
 from treegen.tables.text_columns import FIRST_CELLS, Texts, factorize, rows_led_by_zero

@@ -5,9 +5,9 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain, islice
 
+from treegen.runtime.messages import warn
 from treegen.tables.delimited import DelimitedText
 from treegen.tables.layout import NO_VALUE, Record, find_header, formula_without_value, ragged
-from treegen.tables.messages import warn
 from treegen.tables.numerals import Evidence, is_numeral, split_currency
 from treegen.tables.options import Reading
 from treegen.tables.text_cells import TextCells

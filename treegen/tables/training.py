@@ -9,6 +9,7 @@ from treegen.errors import TreegenError
 from treegen.ir import Feature
 from treegen.ir.floats import Bools, Floats
 from treegen.limits import MAX_FEATURES, check_limit
+from treegen.runtime.messages import counted, flag, listed, shown, warn
 from treegen.tables.categories import Categories
 from treegen.tables.column_warnings import (
     are_identifiers,
@@ -20,7 +21,6 @@ from treegen.tables.column_warnings import (
 from treegen.tables.dataset import Column, Dataset
 from treegen.tables.frames import Numbers
 from treegen.tables.header import Header
-from treegen.tables.messages import counted, flag, listed, shown, warn
 from treegen.tables.options import as_texts, reading_from
 from treegen.tables.sources import Block, Cells, is_path, open_table
 from treegen.tables.target_column import read_answers

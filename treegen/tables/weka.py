@@ -11,8 +11,8 @@ import pandas as pd
 
 from treegen.errors import TreegenError
 from treegen.limits import MAX_TABLE_CELLS, check_limit
+from treegen.runtime.messages import shown
 from treegen.tables.frames import FrameTable
-from treegen.tables.messages import shown
 from treegen.tables.options import Reading
 
 _INTEGER_OR_DATE = re.compile(

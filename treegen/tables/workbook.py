@@ -18,8 +18,8 @@ from openpyxl.xml.functions import iterparse
 
 from treegen.errors import TreegenError
 from treegen.limits import MAX_WORKBOOK_EXPANSION, check_limit
+from treegen.runtime.messages import listed, shown, warn
 from treegen.tables.layout import NO_VALUE, Record
-from treegen.tables.messages import listed, shown, warn
 from treegen.tables.options import Reading
 
 _ROW, _FORMULA, _VALUE, _MERGE = (

@@ -9,11 +9,12 @@ from typing import Any, NamedTuple
 from zipfile import ZipFile
 
 from treegen.errors import TreegenError
-from treegen.ir import Label, Model, evaluate
+from treegen.ir import Model, evaluate
 from treegen.ir.floats import Floats
 from treegen.limits import MAX_SHEET_CELL, MAX_SHEET_COLUMNS, MAX_SHEET_ROWS, check_limit
+from treegen.lower.notation import bare_text, prediction_names, visible
 from treegen.overwriting import replace_by_writing
-from treegen.tables.messages import shown, warn
+from treegen.runtime.messages import shown, warn
 
 # A spreadsheet runs what starts with one of = @ + -. After a sign, though, a number, a telephone
 # number or plain words can name no cell and call no function, so they stay as they are.
@@ -38,11 +39,11 @@ Block = Sequence[Column]
 def prediction_columns(model: Model, raw: Floats, *, proba: bool) -> list[Column]:
     """The prediction, and then each class's probability if wanted."""
     columns = []
-    names = ["prediction"] if len(model.targets) == 1 else list(model.targets)
+    names = prediction_names(model)
     if model.classes is not None:
         labels = evaluate.predictions(model, raw).tolist()
         columns.append(Column(names[0], type(model.classes[0]), labels))
-        names = [f"probability_{_label_text(label)}" for label in model.classes if proba]
+        names = names[1:] if proba else []
     if names:
         outputs = evaluate.outputs(model, raw).T.tolist()
         columns += [Column(name, float, each) for name, each in zip(names, outputs, strict=True)]
@@ -52,7 +53,7 @@ def prediction_columns(model: Model, raw: Floats, *, proba: bool) -> list[Column
 def csv_pieces(blocks: Iterable[Block], *, for_terminal: bool = False) -> Iterator[bytes]:
     """UTF-8. The header waits for the first rows, so that a refused table prints nothing."""
     spell = _visible_cell if for_terminal else _cell
-    spellings: dict[type, Callable[[Any], str]] = {str: spell, bool: _label_text}
+    spellings: dict[type, Callable[[Any], str]] = {str: spell, bool: bare_text}
     for number, block in enumerate(blocks):
         header = [] if number else [",".join(spell(column.name) for column in block)]
         cells = (_spelt(column, spellings.get(column.kind, repr)) for column in block)
@@ -74,15 +75,6 @@ def _cell(text: str) -> str:
 
 def _visible_cell(text: str) -> str:
     return _cell(visible(text))
-
-
-def visible(text: str) -> str:
-    """With an escape for each character that a terminal would obey."""
-    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
-
-
-def _label_text(label: Label) -> str:
-    return label if isinstance(label, str) else str(label).lower()
 
 
 def _write_csv(path: Path, blocks: Iterable[Block]) -> None:

@@ -117,7 +117,7 @@ def _numbers(values: Floats, element: int) -> NDArray[Any]:
 
 
 def _texts(feature: Feature, codes: Floats) -> NDArray[Any]:
-    unseen = unused_name("unseen", set(map(str, feature.position_of)))
+    unseen = unused_name("unseen", feature.position_of)
     return np.array([*(feature.categories or ()), unseen, ""], object)[feature.positions(codes)]
 
 

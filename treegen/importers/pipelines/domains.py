@@ -59,23 +59,23 @@ def _split_at_turns(stage: Stage, prober: Prober) -> None:
     split_where_passed(prober, wanted)
 
 
-def _doubts(values: NDArray[Any], reading: Reading) -> NDArray[np.int64]:
+def _reasons_to_refuse(values: NDArray[Any], reading: Reading) -> NDArray[np.int64]:
     import pandas as pd
 
-    doubts = np.full(len(values), _FINE)
+    reasons = np.full(len(values), _FINE)
     is_missing = pd.isna(values)
     if reading.categories is not None:
         known = set(reading.categories)
         if reading.categories.dtype.kind in "biufOU":
-            doubts[[each not in known for each in values.tolist()]] = _UNKNOWN
-        doubts[is_missing] = _FINE if any(map(is_missing_value, known)) else _MISSING
-        return doubts
+            reasons[[each not in known for each in values.tolist()]] = _UNKNOWN
+        reasons[is_missing] = _FINE if any(map(is_missing_value, known)) else _MISSING
+        return reasons
     if values.dtype != object:
-        doubts[values < reading.low] = _TOO_LOW
-        doubts[values > reading.high] = _TOO_HIGH
-        doubts[np.isinf(values)] = _INFINITE
-    doubts[is_missing] = _MISSING
-    return doubts
+        reasons[values < reading.low] = _TOO_LOW
+        reasons[values > reading.high] = _TOO_HIGH
+        reasons[np.isinf(values)] = _INFINITE
+    reasons[is_missing] = _MISSING
+    return reasons
 
 
 def _drop_refused(stage: Stage, prober: Prober) -> None:
@@ -87,24 +87,24 @@ def _drop_refused(stage: Stage, prober: Prober) -> None:
         for number, column in enumerate(stage.inputs)
         if not column.is_flag or stage.readings[number].categories is not None
     ]
-    doubts = {root: np.full(len(values), _FINE) for root, values in ends.items()}
+    reasons = {root: np.full(len(values), _FINE) for root, values in ends.items()}
     for probe, values in zip(probes, prober.run(probes), strict=True):
-        own = _doubts(values, stage.readings[probe.column])
-        doubts[probe.root] = np.maximum(doubts[probe.root], own)
-    trials = [(root, why) for root, own in doubts.items() for why in set(own.tolist()) - {_FINE}]
+        own = _reasons_to_refuse(values, stage.readings[probe.column])
+        reasons[probe.root] = np.maximum(reasons[probe.root], own)
+    trials = [(root, why) for root, own in reasons.items() for why in set(own.tolist()) - {_FINE}]
     if not trials:
         return
     safe = list(axes)
-    for root, own in doubts.items():
+    for root, own in reasons.items():
         safe[root] = replace(axes[root])
         safe[root].keep(own[: len(axes[root].lows)] == _FINE)
     # A column that was empty in training has no value that is beyond doubt.
     rows = np.tile([each.usual() if len(each.lows) else np.nan for each in safe], (len(trials), 1))
     for row, (root, why) in zip(rows, trials, strict=True):
-        doubted = ends[root][doubts[root] == why]
+        doubted = ends[root][reasons[root] == why]
         row[root] = doubted[-1 if why == _TOO_HIGH else 0]
     refusals = _refusals(stage.step, prober.table(list(rows.T)), [why for _, why in trials])
-    for root, own in doubts.items():
+    for root, own in reasons.items():
         refused = [why for (at, why), no in zip(trials, refusals, strict=True) if no and at == root]
         taken, axis = ~np.isin(own, refused), axes[root]
         axis.takes_missing = axis.takes_missing and bool(taken[-1])

@@ -13,11 +13,11 @@ from treegen.importers.intake import Intake
 from treegen.importers.pipelines.axes import Axis
 from treegen.importers.pipelines.domains import around, split_where_passed
 from treegen.importers.pipelines.monotonicity import NOT_MONOTONE, dense_between, is_monotone
-from treegen.importers.pipelines.probing import Brackets, Probe, Prober, floats_of, ranks_of
+from treegen.importers.pipelines.probing import Brackets, Probe, Prober
 from treegen.ir import Condition, Cut, Feature, Member, Model
 from treegen.ir.conditions import combine, is_missing
 from treegen.ir.features import UNSEEN_CODE
-from treegen.ir.floats import Bools, Floats
+from treegen.ir.floats import Bools, Floats, floats_at, ordinals_of
 
 _NEIGHBOURS = 12  # floats on each side of a threshold, among which rounding may break the order
 _ROWS_BETWEEN = 3_000
@@ -197,7 +197,7 @@ class _Crossed(NamedTuple):
 def _find_wavering(prober: Prober, crossed: Sequence[_Crossed]) -> None:
     offsets = np.arange(2 * _NEIGHBOURS + 1, dtype=np.uint64)
     windows = [
-        floats_of(ranks_of(last)[:, None] - np.uint64(_NEIGHBOURS) + offsets).clip(
+        floats_at(ordinals_of(last)[:, None] - np.uint64(_NEIGHBOURS) + offsets).clip(
             spans.lows[:, None], spans.highs[:, None]
         )
         for _, spans, _, last in crossed

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from treegen.errors import TreegenError
-from treegen.importers.imported import not_fitted
+from treegen.importers.imported import column_names, not_fitted
 from treegen.importers.intake import lineage
 from treegen.importers.pipelines.functions import behaviour_of_function
 from treegen.importers.pipelines.steps import Output, Reading, behaviour_of, require_own_transform
@@ -98,8 +98,7 @@ def lay_out(steps: Sequence[tuple[tuple[str, ...], Any]]) -> Layout:
     if not hasattr(first, "n_features_in_"):
         _require_known(steps[0][0], first)
         raise not_fitted()
-    unnamed = [f"x{n}" for n in range(first.n_features_in_)]
-    names = list(map(str, getattr(first, "feature_names_in_", unnamed)))
+    names = column_names(first)
     layout = Layout(names, hasattr(first, "feature_names_in_"))
     layout.route = tuple(step.transform for _, step in steps)
     walks = [_in_turn(steps, (), list(map(Column, range(len(names)))))]

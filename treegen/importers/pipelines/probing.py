@@ -10,13 +10,10 @@ from numpy.typing import NDArray
 from treegen.importers.pipelines.axes import Axis
 from treegen.importers.pipelines.cells import by_column, column_of
 from treegen.importers.pipelines.layout import Layout, Route
-from treegen.ir.floats import Bools, Floats
-
-Ranks = NDArray[np.uint64]
+from treegen.ir.floats import Bools, Floats, Ordinals, floats_at, ordinals_of
 
 _CELLS_A_CALL = 4_000_000
 _CELLS_A_ROUND = 60_000  # a call's fixed cost is about that of so many
-_ZERO = np.uint64(1 << 63)
 _ONE = np.uint64(1)
 
 
@@ -107,12 +104,12 @@ class Prober:
             n_points = int(np.clip(_CELLS_A_ROUND / self._width / tallest, 3, 255))
             tried = [each.points_to_try(n_points) for each in waiting]
             probes = [
-                Probe(each.brackets.root, each.brackets.column, floats_of(points).ravel())
+                Probe(each.brackets.root, each.brackets.column, floats_at(points).ravel())
                 for each, points in zip(waiting, tried, strict=True)
             ]
             for each, points, values in zip(waiting, tried, self.run(probes), strict=True):
                 each.narrow(points, values.astype(np.float64).reshape(points.shape))
-        return [floats_of(each.ends[:, 0]) for each in searches]
+        return [floats_at(each.ends[:, 0]) for each in searches]
 
     def crossings(self, wanted: Sequence[tuple[int, int, Floats]]) -> list[Floats]:
         """For each root, column and thresholds: the raw values after which an answer changes."""
@@ -133,21 +130,21 @@ class _Search:
 
     def __init__(self, brackets: Brackets) -> None:
         self.brackets = brackets
-        self.ends = ranks_of(np.c_[brackets.lows, brackets.highs])
+        self.ends = ordinals_of(np.c_[brackets.lows, brackets.highs])
         self.open = np.flatnonzero(np.diff(self.ends) > 1)
         self._guesses = brackets.thresholds[self.open]  # right for a column that no step changes
 
-    def points_to_try(self, count: int) -> Ranks:
+    def points_to_try(self, count: int) -> Ordinals:
         """For each open span, ascending: evenly spread points, and some about its guess."""
         low, high = np.hsplit(self.ends[self.open], 2)
         stride = np.maximum((high - low) // np.uint64(count + 1), _ONE)
         spread = low + stride * np.arange(1, count + 1, dtype=np.uint64)
-        guess = ranks_of(np.nan_to_num(self._guesses))[:, None]
+        guess = ordinals_of(np.nan_to_num(self._guesses))[:, None]
         reach = ((high - low) >> np.uint64(20)) + np.uint64(3)
         points = np.hstack([spread, guess - reach, guess, guess + _ONE, guess + reach])
         return np.sort(points.clip(low + _ONE, high - _ONE), axis=1)
 
-    def narrow(self, points: Ranks, values: Floats) -> None:
+    def narrow(self, points: Ordinals, values: Floats) -> None:
         at, rows = self.open, np.arange(len(self.open))
         thresholds = self.brackets.thresholds[at]
         changed = passes(values, thresholds[:, None]) != self.brackets.starts[at, None]
@@ -156,7 +153,7 @@ class _Search:
         self.ends[at] = np.c_[points[rows, first], points[rows, first + 1]]
         # The next guess lies on the line through the two points that are about the change.
         left = first.clip(1, values.shape[1] - 1)
-        x0, x1 = floats_of(points[rows, left]), floats_of(points[rows, left + 1])
+        x0, x1 = floats_at(points[rows, left]), floats_at(points[rows, left + 1])
         y0, y1 = values[rows, left - 1], values[rows, left]
         is_open = np.diff(self.ends[at])[:, 0] > 1
         self._guesses = (x0 + (thresholds - y0) / (y1 - y0) * (x1 - x0))[is_open]
@@ -166,14 +163,3 @@ class _Search:
 def passes(values: NDArray[Any], thresholds: Floats) -> Bools:
     numbers = values.astype(np.float64, copy=False)
     return np.where(np.isnan(thresholds), np.isnan(numbers), numbers <= thresholds)
-
-
-def ranks_of(values: Floats) -> Ranks:
-    """Each float's place among all floats, with one place for both zeros."""
-    size = np.abs(values).view(np.uint64)
-    return np.where(values < 0, _ZERO - size, _ZERO + size)
-
-
-def floats_of(ranks: Ranks) -> Floats:
-    size = np.where(ranks < _ZERO, _ZERO - ranks, ranks - _ZERO).view(np.float64)
-    return np.where(ranks < _ZERO, -size, size)

@@ -94,8 +94,7 @@ def _thresholds_by_view(
     tests = {
         (test, flag)
         for tree, flag in zip(final.trees, flags, strict=True)
-        for condition in tree.side_table.values()
-        for test in tests_in(condition)
+        for test in tree.side_tests
     }
     for let in final.lets:
         others.update({view: others[view] for view in (View(n, False) for n in let.operands)})

@@ -11,12 +11,18 @@ from typing import Any
 import numpy as np
 
 from treegen.errors import TreegenError
-from treegen.importers.imported import Head, Imported, SourceTree, assemble, scored_leaves
+from treegen.importers.imported import (
+    Head,
+    Imported,
+    SourceTree,
+    assemble,
+    require_fitted,
+    scored_leaves,
+)
 from treegen.importers.sample import Sample
 from treegen.importers.self_check import Answers, as_frame
 from treegen.importers.sklearn.models import features_of, nodes_of
 from treegen.importers.wrappers.cutoffs import BEYOND_EVERY_SCORE, last_float_where
-from treegen.importers.wrappers.panel import require_fitted
 from treegen.ir import Link
 from treegen.ir.floats import Floats
 

@@ -15,8 +15,9 @@ from treegen.importers.imported import (
     SourceTree,
     assemble,
     classification,
-    not_fitted,
+    column_names,
     regression,
+    require_fitted,
     scored_leaves,
 )
 from treegen.importers.self_check import Answers, as_frame
@@ -36,7 +37,7 @@ _LINKS: dict[str, tuple[LinkName, float]] = {
 
 def import_forest(estimator: Any) -> Imported:
     """A forest, or a single tree as the forest of one."""
-    _require_fitted(estimator, "n_outputs_")
+    require_fitted(estimator, "n_outputs_")
     is_classifier = hasattr(estimator, "classes_")
     if is_classifier and estimator.n_outputs_ > 1:
         raise TreegenError(
@@ -60,7 +61,7 @@ def import_forest(estimator: Any) -> Imported:
 
 
 def import_boosting(estimator: Any) -> Imported:
-    _require_fitted(estimator, "estimators_")
+    require_fitted(estimator, "estimators_")
     _require_constant_start(estimator.init_)
     trees = []
     for (_, score), member in np.ndenumerate(estimator.estimators_):
@@ -80,7 +81,7 @@ def import_boosting(estimator: Any) -> Imported:
 
 
 def import_histogram_boosting(estimator: Any) -> Imported:
-    _require_fitted(estimator, "_predictors")
+    require_fitted(estimator, "_predictors")
     categories = _categories_by_column(estimator)
     features = features_of(estimator, categories)
     # The estimator moves its categorical columns to the front before the trees see them.
@@ -103,11 +104,6 @@ def import_histogram_boosting(estimator: Any) -> Imported:
     )
 
 
-def _require_fitted(estimator: Any, attribute: str) -> None:
-    if not hasattr(estimator, attribute):
-        raise not_fitted()
-
-
 def _require_constant_start(start: Any) -> None:
     kind = type(start).__name__
     is_dummy = kind in ("DummyClassifier", "DummyRegressor") and start.strategy != "stratified"
@@ -116,10 +112,9 @@ def _require_constant_start(start: Any) -> None:
 
 
 def features_of(estimator: Any, categories: dict[int, list[Any]]) -> list[Feature]:
-    unnamed = [f"x{n}" for n in range(estimator.n_features_in_)]
     return [
         Feature(name, as_categories(categories[n], name)) if n in categories else Feature(name)
-        for n, name in enumerate(map(str, getattr(estimator, "feature_names_in_", unnamed)))
+        for n, name in enumerate(column_names(estimator))
     ]
 
 

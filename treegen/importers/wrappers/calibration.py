@@ -6,17 +6,10 @@ from typing import Any
 import numpy as np
 
 from treegen.errors import TreegenError
-from treegen.importers.imported import Unwrapping
+from treegen.importers.imported import Unwrapping, require_fitted
 from treegen.importers.sample import Sample
 from treegen.importers.wrappers.cutoffs import find_cutoff
-from treegen.importers.wrappers.panel import (
-    Panel,
-    import_members,
-    numbered,
-    plus,
-    require_fitted,
-    times,
-)
+from treegen.importers.wrappers.panel import Panel, import_members, numbered, plus, times
 from treegen.ir import Link
 from treegen.ir.expressions import Expression, Interpolate, Number, apply
 

@@ -23,6 +23,7 @@ from treegen.ir.expressions import (
     fold_expression,
     read,
 )
+from treegen.ir.floats import floats_at, ordinals_of
 from treegen.ir.output import Formula
 
 BEYOND_EVERY_SCORE = 1e30
@@ -66,13 +67,10 @@ def find_cutoff(
 def last_float_where(holds: Callable[[float], bool], low: float, high: float) -> float:
     """It holds at `low` and not at `high`, and changes once between them."""
 
-    def place(value: float) -> int:
-        return int(np.float64(abs(value)).view(np.int64)) * (-1 if value < 0 else 1)
+    def at(ordinal: int) -> float:
+        return float(floats_at(np.array([ordinal], np.uint64))[0])
 
-    def at(place: int) -> float:
-        return math.copysign(float(np.int64(abs(place)).view(np.float64)), place)
-
-    first, last = place(low), place(high)
+    first, last = ordinals_of(np.array([low, high], np.float64)).tolist()
     while last - first > 1:
         middle = (first + last) // 2
         first, last = (middle, last) if holds(at(middle)) else (first, middle)

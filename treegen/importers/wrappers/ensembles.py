@@ -8,17 +8,17 @@ from typing import Any
 import numpy as np
 
 from treegen.errors import TreegenError
-from treegen.importers.imported import Imported, Unwrapping, as_labels, scored_leaves
+from treegen.importers.imported import (
+    Imported,
+    Unwrapping,
+    as_labels,
+    column_names,
+    require_fitted,
+    scored_leaves,
+)
 from treegen.importers.intake import common_intakes
 from treegen.importers.sample import Sample
-from treegen.importers.wrappers.panel import (
-    Member,
-    Panel,
-    import_members,
-    numbered,
-    require_fitted,
-    times,
-)
+from treegen.importers.wrappers.panel import Member, Panel, import_members, numbered, times
 from treegen.importers.wrappers.thresholds import with_second_above
 from treegen.ir import Feature, Link, Sum, evaluate
 from treegen.ir.expressions import Expression, Number, apply, read
@@ -68,18 +68,13 @@ def mean_of(panel: Panel, classes: Any, weights: Sequence[float] | None = None) 
 def import_bagging(source: Any, sample: Sample | None) -> Unwrapping:
     require_fitted(source, "estimators_")
     classes = getattr(source, "classes_", None)
-    names, members = _column_names(source), []
+    names, members = column_names(source), []
     bags = numbered("bag", source.estimators_)
     for bag, columns in zip(bags, source.estimators_features_, strict=True):
         own = None if sample is None else _sample_of(sample, names, columns.tolist())
         (member,) = yield from import_members([bag], own, classifiers=classes is not None)
         members.append(_on_all_columns(member, names, columns.tolist()))
     return mean_of(Panel(members), classes)
-
-
-def _column_names(source: Any) -> list[str]:
-    unnamed = [f"x{n}" for n in range(source.n_features_in_)]
-    return list(map(str, getattr(source, "feature_names_in_", unnamed)))
 
 
 def _sample_of(sample: Sample, names: list[str], columns: list[int]) -> Sample:
@@ -112,7 +107,7 @@ def import_adaboost(source: Any, sample: Sample | None) -> Unwrapping:
         raise TreegenError("algorithm='SAMME.R' is not supported, but 'SAMME' is")
     rounds = numbered("round", source.estimators_)
     members = yield from import_members(rounds, sample, classifiers=True)
-    names = _column_names(source)  # the rounds were given an array
+    names = column_names(source)  # the rounds were given an array
     panel = Panel([_on_all_columns(each, names, list(range(len(names)))) for each in members])
     weights = source.estimator_weights_[: len(rounds)].tolist()
     whole, against = float(source.estimator_weights_.sum()), -1 / (len(classes) - 1)

@@ -7,7 +7,7 @@ from itertools import accumulate, count
 from typing import Any, NamedTuple
 
 from treegen.errors import TreegenError
-from treegen.importers.imported import Imported, Part, as_labels, not_fitted, regression
+from treegen.importers.imported import Imported, Part, as_labels, regression
 from treegen.importers.intake import common_intakes
 from treegen.importers.sample import Sample, is_stand_in
 from treegen.ir import Label, Leaves, Link, Model, Sum, Tree
@@ -31,11 +31,6 @@ class Member(NamedTuple):
     @property
     def has_decision(self) -> bool:
         return hasattr(self.source, "decision_function")
-
-
-def require_fitted(source: Any, attribute: str) -> None:
-    if not hasattr(source, attribute):
-        raise not_fitted()
 
 
 def import_members(

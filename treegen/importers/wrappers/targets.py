@@ -9,10 +9,10 @@ import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from treegen.errors import TreegenError
-from treegen.importers.imported import Unwrapping
+from treegen.importers.imported import Unwrapping, require_fitted
 from treegen.importers.intake import lineage
 from treegen.importers.sample import Sample
-from treegen.importers.wrappers.panel import Panel, import_members, plus, require_fitted, times
+from treegen.importers.wrappers.panel import Panel, import_members, plus, times
 from treegen.ir import Link
 from treegen.ir.expressions import Expression, Interpolate, Number, apply
 

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from treegen.errors import TreegenError
-from treegen.importers.imported import Imported, Part, Unwrapping
+from treegen.importers.imported import Imported, Part, Unwrapping, require_fitted
 from treegen.importers.sample import Sample
 from treegen.importers.wrappers.cutoffs import BEYOND_EVERY_SCORE, find_cutoff
-from treegen.importers.wrappers.panel import Panel, import_members, require_fitted
+from treegen.importers.wrappers.panel import Panel, import_members
 from treegen.ir import Link
 from treegen.ir.expressions import Expression, Number, apply
 
