@@ -21,7 +21,8 @@ def dispatcher_for(function: Callable[..., Any], options: dict[str, Any]) -> Any
     try:
         return numba.njit(**options)(function)
     except RuntimeError:  # neither the install nor the user's cache folder can be written
-        return numba.njit(**options | {"cache": False})(function)
+        options["cache"] = False
+        return numba.njit(**options)(function)
 
 
 @cache
