@@ -5,6 +5,7 @@ import re
 import subprocess
 from functools import cache
 
+import numpy as np
 import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
@@ -15,6 +16,7 @@ from support.agreement import assert_agrees
 from support.hazards import HAZARDS
 from support.kernel_models import KERNEL_MODELS, kernel_rows
 from support.random_models import random_model
+from treegen.exporters.cpp.fast import plan
 from treegen.exporters.cpp.fast.plan import make_plan
 from treegen.exporters.cpp.runner import run_all
 
@@ -57,16 +59,21 @@ def native_macros():
 def test_the_models_take_the_paths_that_they_are_made_for(cases):
     plans = {name: make_plan(model) for name, (model, _, _) in cases.items()}
     assert plans["small_trees"].row_sweep
-    assert {plane.kind for plane in plans["small_trees"].sweep.planes} == {"rising", "falling"}
-    assert any(plane.first_key for plane in plans["small_trees"].sweep.planes)
+    assert {plane.kind for plane in plans["small_trees"].row_sweep.planes} == {"rising", "falling"}
+    assert any(plane.first_key for plane in plans["small_trees"].row_sweep.planes)
+    assert {each.falls for each in plans["small_trees"].sweep.layout.rankings} == {False, True}
+    assert plans["small_trees"].keys.missing_bit
+    assert np.diff(plans["small_trees"].sweep.first_split).max() == 255
     assert plans["small_trees_with_sets"].row_sweep
     assert plans["small_trees_with_sets"].sweep.widest_set == 16
-    assert plans["mixed_trees"].is_mixed
-    assert not plans["large_trees"].sweep
+    mixed = plans["mixed_trees"].sweep
+    is_swept, is_walked = np.diff(mixed.first_split) > 0, mixed.layout.tops.steps > 0
+    assert len(set(zip(is_swept, is_walked, strict=True))) == 3
+    assert plans["large_trees"].sweep.layout.tops.steps.all()
     assert "Prefetcher" in cases["large_trees"][1].read_text()
     assert not plans["many_columns"].stores_keys
     assert plans["wide_keys"].keys.bytes_each == 4
-    assert plans["wide_keys"].is_mixed
+    assert plans["wide_keys"].sweep.walks
 
 
 @pytest.mark.parametrize("name", INSTRUCTION_SETS)
@@ -113,6 +120,29 @@ def test_random_models(tmp_path_factory, first_seed):
     }
     cases = exported(tmp_path_factory.mktemp("random"), models, 600)
     check(cases.values(), "g++", ["-march=native"])
+
+
+@pytest.mark.thorough
+def test_blocks_of_fewer_rows_than_a_vector_has_bits(tmp_path, monkeypatch):
+    cases = []
+    for rows in (64, 128, 256):
+        monkeypatch.setattr(plan, "_SPLIT_COSTS", {rows: 1 / 75})
+        cases += exported(tmp_path, {f"rows{rows}": KERNEL_MODELS["mixed_trees"]()}, 300).values()
+        assert f"sweep_rows = {rows};" in cases[-1][1].read_text()
+    check(cases, "g++", ["-march=native"])
+
+
+@pytest.mark.thorough
+def test_missing_values_in_only_a_few_rows(cases):
+    """A block without any, and most groups of lanes in the others, skip the work for them."""
+    sparse = []
+    for model, header, rows in (cases["small_trees"], cases["large_trees"]):
+        numbers = np.nan_to_num(
+            np.resize(rows, (1500, rows.shape[1])), posinf=np.inf, neginf=-np.inf
+        )
+        numbers[[512, 749, 1499], 0] = np.nan
+        sparse.append((model, header, numbers))
+    check(sparse, "g++", ["-march=native"])
 
 
 @pytest.mark.parametrize("flag", ["-DTREEGEN_PLAIN", "-march=native"])

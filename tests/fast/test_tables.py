@@ -14,7 +14,7 @@ from treegen.ir import Cut, Feature, Member
 
 def test_only_what_the_model_uses_is_written():
     numbers, categories = (core(HAZARDS[name]()).code for name in ("deep_chain", "weather"))
-    for word in ("Planes", "category_key", "bits[", "Prefetcher"):
+    for word in ("Block", "category_key", "bits[", "Prefetcher"):
         assert word not in numbers
     assert "category_key" in categories
     assert "search_cuts" not in categories
@@ -25,12 +25,13 @@ def test_the_same_model_gives_the_same_text():
 
 
 @pytest.mark.parametrize(
-    ("missing_left", "n_columns"),
-    [((False, False), 1), ((True, True), 1), ((False, True), 1), ((True, False), 2)],
+    ("missing_left", "key", "missing_bit"),
+    [((False, False), 2, 0), ((True, True), 0, 0), ((False, True), 1, 0), ((True, False), 4, 4)],
 )
-def test_a_feature_takes_two_columns_only_if_nan_is_like_no_number(missing_left, n_columns):
+def test_nan_has_a_key_of_its_own_only_if_it_is_like_no_number(missing_left, key, missing_bit):
     cuts = [Cut(0, t, missing=left) for t, left in zip((-1.0, 1.0), missing_left, strict=True)]
-    assert len(make_plan(regression(chain(cuts))).keys.numbers) == n_columns
+    keys = make_plan(regression(chain(cuts))).keys
+    assert (keys.numbers[0].missing_key, keys.missing_bit) == (key, missing_bit)
 
 
 def test_small_sets_of_a_huge_list_do_not_grow_with_the_list():
@@ -46,4 +47,4 @@ def test_the_stack_is_bounded_however_wide_the_model(n_features):
     features = tuple(Feature(f"x{n}") for n in range(n_features))
     test = random_tests(rng, features)
     trees = tuple(random_tree(rng, size, test) for size in [300, *[20] * 300])
-    assert make_plan(replace(regression([None], features), trees=trees)).stack_kib <= 144
+    assert make_plan(replace(regression([None], features), trees=trees)).stack_kib <= 124

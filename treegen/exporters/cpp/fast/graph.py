@@ -39,6 +39,11 @@ class Graph:
     starts: NDArray[np.intp]  # tree n has the vertices from starts[n] up to starts[n + 1]
     sets: tuple[bytes, ...]  # a bit for each key, the lowest first
 
+    @property
+    def set_bytes(self) -> NDArray[np.int64]:
+        """By vertex; 0 where it tests no set."""
+        return np.asarray(np.take([*map(len, self.sets), 0], self.vertices.set_number))
+
 
 def build_graph(model: Model, trees: tuple[Tree, ...]) -> Graph:
     builder = _Builder(model.columns)

@@ -12,6 +12,7 @@ from treegen.ir.floats import Floats
 from treegen.ir.tree import LEAF
 
 FANOUT = 16  # the cuts in one node of a search tree
+_LIKE_NO_NUMBER = -1
 
 
 class Column(NamedTuple):
@@ -29,9 +30,16 @@ class Keys:
     categories: list[Column]
     cuts: Floats
     codes: Floats
-    largest: int
+    counts: list[int]  # by column: its keys run from 0 up to this, but for `missing_bit`
+    # A power of two above all other keys. It is the key of NaN where no number goes the same way
+    # at every split, and 0 if the model has no such column.
+    missing_bit: int
     column: NDArray[np.int64]  # by vertex
     limit: NDArray[np.int64]  # by vertex: the largest key that goes left, unless it tests a set
+
+    @property
+    def largest(self) -> int:
+        return self.missing_bit or max(self.counts) - 1
 
     @property
     def n_columns(self) -> int:
@@ -53,18 +61,18 @@ def build_keys(model: Model, graph: Graph) -> Keys:
     numbers: list[Column] = []
     categories: list[Column] = []
     cuts, codes = [np.empty(0)], [np.empty(0)]
-    n_cuts = n_codes = largest = 0
+    counts, n_cuts, n_codes = [1], 0, 0
     for feature, vertices in by_feature.items():
         if model.columns[feature].categories is not None:
             continue
-        for group in _sharing_a_missing_key(vertices, threshold, missing_left):
-            distinct, limit[group] = np.unique(threshold[group], return_inverse=True)
-            missing_key = int(limit[group][missing_left[group]].min(initial=len(distinct)))
-            nodes, end = _search_tree(distinct)
-            numbers.append(Column(feature, n_cuts, end, missing_key))
-            column[group] = len(numbers)
-            cuts.append(nodes)
-            n_cuts, largest = n_cuts + len(nodes), max(largest, len(distinct))
+        distinct, limit[vertices] = np.unique(threshold[vertices], return_inverse=True)
+        missing_key = _missing_key(limit[vertices], missing_left[vertices])
+        nodes, end = _search_tree(distinct)
+        numbers.append(Column(feature, n_cuts, end, missing_key))
+        column[vertices] = len(numbers)
+        cuts.append(nodes)
+        counts.append(len(distinct) + 1)
+        n_cuts += len(nodes)
     for feature, vertices in by_feature.items():
         if model.columns[feature].categories is None:
             continue
@@ -72,10 +80,15 @@ def build_keys(model: Model, graph: Graph) -> Keys:
         count = len(codes[-1])
         categories.append(Column(feature, n_codes, count, MISSING_KEY))
         column[vertices], limit[vertices] = len(numbers) + len(categories), threshold[vertices]
-        n_codes, largest = n_codes + count, max(largest, FIRST_CATEGORY_KEY + count - 1)
-    return Keys(
-        numbers, categories, np.concatenate(cuts), np.concatenate(codes), largest, column, limit
-    )
+        counts.append(FIRST_CATEGORY_KEY + count)
+        n_codes += count
+    missing_bit = 0
+    for number, each in enumerate(numbers):
+        if each.missing_key == _LIKE_NO_NUMBER:
+            missing_bit = missing_bit or 1 << (max(counts) - 1).bit_length()
+            numbers[number] = each._replace(missing_key=missing_bit)
+    tables = np.concatenate(cuts), np.concatenate(codes)
+    return Keys(numbers, categories, *tables, counts, missing_bit, column, limit)
 
 
 def _vertices_by_feature(graph: Graph) -> dict[int, NDArray[np.intp]]:
@@ -85,14 +98,10 @@ def _vertices_by_feature(graph: Graph) -> dict[int, NDArray[np.intp]]:
     return {feature: vertices for feature, vertices in groups if feature != LEAF}
 
 
-def _sharing_a_missing_key(
-    vertices: NDArray[np.intp], threshold: Floats, missing_left: NDArray[np.bool_]
-) -> list[NDArray[np.intp]]:
-    """One column serves a feature if NaN behaves there as some number would; else each side."""
-    left, right = vertices[missing_left[vertices]], vertices[~missing_left[vertices]]
-    if len(left) and len(right) and threshold[right].max() >= threshold[left].min():
-        return [left, right]
-    return [vertices]
+def _missing_key(limits: NDArray[np.int64], missing_left: NDArray[np.bool_]) -> int:
+    """The key of a number that goes where NaN does at each of a column's splits."""
+    key = int(limits[~missing_left].max(initial=-1)) + 1
+    return key if (key <= limits[missing_left]).all() else _LIKE_NO_NUMBER
 
 
 def _search_tree(cuts: Floats) -> tuple[Floats, int]:

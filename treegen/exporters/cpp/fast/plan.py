@@ -3,27 +3,29 @@
 import math
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from treegen.exporters.cpp.fast.graph import Graph, build_graph
 from treegen.exporters.cpp.fast.keys import Keys, build_keys
 from treegen.exporters.cpp.fast.row_sweep import RowSweep, build_row_sweep
-from treegen.exporters.cpp.fast.sweep import Sweep, build_sweep, sweepable
+from treegen.exporters.cpp.fast.sweep import Layout, Sweep, build_sweep, lay_out
+from treegen.exporters.cpp.fast.tops import MAX_SPLITS, TopChooser
 from treegen.exporters.cpp.fast.walk import LANES, Walk, build_walk
 from treegen.ir import Model
 
-_BUFFER_BYTES = 64 << 10  # for a block's keys, and again for its planes
-_BYTES_A_ROW = 17  # beside those: its leaf from each kernel, its sum and one key
+_STACK_BYTES = 124 << 10
+_KEY_BYTES = 64 << 10  # for a block that is only walked
+_BYTES_A_ROW = (
+    21  # beside keys and masks: its exit, leaf and sum, and one key and rank in the making
+)
 _FRAME_BYTES = 4 << 10
-_SWEEP_ROWS = (512, 256, 128, 64)
 _MAX_WALK_ROWS = 2048
+_TOP_SIZES = (MAX_SPLITS, 127, 63, 31, 15)
 
 # Rough costs for each row, in steps of the walk.
 _KEY_COST = 4
 _KEY_ON_DEMAND_COST = 8
-_PLANE_COST = 0.2
-_SPLIT_COST = 1 / 48
-_SPLIT_COST_A_BLOCK = 6  # however few rows it has
+_SPLIT_COSTS = {512: 1 / 75, 256: 1 / 60, 128: 1 / 30, 64: 1 / 15}  # by the rows in a block
+_SCALE_COST = 1
+_NODE_COST_A_BLOCK = 0.5  # of bringing it into the cache
 _ROUND_COST, _ROUND_COST_A_PLANE = 2, 1 / 20
 _ADD_COST = 1.5
 
@@ -39,17 +41,14 @@ class Plan:
     walk_rows: int  # in a block
     fewest_rows: int  # that repay a block
     sweep: Sweep | None = None
-    sweep_rows: int = 0
-    is_mixed: bool = False  # some trees are walked although there is a sweep
     row_sweep: RowSweep | None = None
 
     @property
     def stack_kib(self) -> int:
         keys = self.keys.bytes_a_row if self.stores_keys else 0
-        most = self.walk_rows * (keys + _BYTES_A_ROW)
+        most: float = self.walk_rows * (keys + _BYTES_A_ROW)
         if self.sweep:
-            planes = self.sweep_rows * (len(self.sweep.planes) + _BYTES_A_ROW)
-            most = max(most, planes + self.is_mixed * (self.sweep_rows + LANES) * keys)
+            most = max(most, _sweep_bytes(self.keys, self.sweep.layout, self.sweep.rows))
         return math.ceil((most + _FRAME_BYTES) / 1024)
 
 
@@ -59,7 +58,7 @@ def make_plan(model: Model) -> Plan:
     graph = build_graph(model, tuple(model.trees[number] for number in order))
     keys = build_keys(model, graph)
     steps = sum(tree.depth for tree in graph.trees)
-    fitting = _BUFFER_BYTES // keys.bytes_a_row
+    fitting = _KEY_BYTES // keys.bytes_a_row
     stores = fitting >= LANES and _KEY_COST * (keys.n_columns - 1) <= _KEY_ON_DEMAND_COST * steps
     rows = min(fitting if stores else math.inf, _MAX_WALK_ROWS) // LANES * LANES
     plan = Plan(order, by_score, graph, keys, stores, build_walk(graph, keys), int(rows), LANES)
@@ -67,29 +66,44 @@ def make_plan(model: Model) -> Plan:
 
 
 def _with_sweep(plan: Plan) -> Plan:
-    swept = sweepable(plan.graph)
-    sweep = build_sweep(plan.graph, plan.keys, plan.walk, swept)
-    steps = int(np.array([tree.depth for tree in plan.graph.trees])[swept].sum())
-    cost = _PLANE_COST * len(sweep.planes) + _SPLIT_COST * len(sweep.splits)
-    room = _BUFFER_BYTES // max(len(sweep.planes), 1)
-    is_mixed = not swept.all()
-    if is_mixed:  # a block then holds keys as well as planes
-        cost += _KEY_COST * len({plane.column for plane in sweep.planes})
-        room = min(room, plan.walk_rows)
-    rows = next((rows for rows in _SWEEP_ROWS if rows <= room), 0)
-    if not rows or cost >= steps:
+    chooser = TopChooser(plan.graph)
+    least_cost = chooser.cheapest(1.0, 0).cost + _reading_cost(plan, plan.walk_rows)
+    best = None
+    for rows, split_cost in _SPLIT_COSTS.items():
+        for most_splits in _TOP_SIZES:
+            tops = chooser.cheapest(split_cost, most_splits)
+            cost = tops.cost + tops.steps.astype(bool).mean() * _reading_cost(plan, rows)
+            if cost >= least_cost or not len(tops.splits):
+                break
+            layout = lay_out(plan.graph, plan.keys, tops)
+            cost += _SCALE_COST * (len(layout.rankings) + len(layout.set_columns))
+            fits = _sweep_bytes(plan.keys, layout, rows) + _FRAME_BYTES <= _STACK_BYTES
+            if fits and cost < least_cost:
+                least_cost, best = cost, (layout, rows)
+    if not best:
         return plan
-    row_sweep = None if is_mixed else build_row_sweep(plan.graph, sweep)
-    one_row = float(steps)
+    sweep = build_sweep(plan.graph, plan.keys, plan.walk, *best)
+    row_sweep = None if sweep.walks else build_row_sweep(plan.graph, plan.keys)
+    one_row = steps = float(sum(tree.depth for tree in plan.graph.trees))
     if row_sweep:
         round_cost = _ROUND_COST + _ROUND_COST_A_PLANE * len(row_sweep.planes)
         one_row = min(one_row, round_cost * len(row_sweep.rounds))
-    fewest = _SPLIT_COST_A_BLOCK * len(sweep.splits) / (one_row + _ADD_COST * len(plan.order))
+    block = sweep.rows * _SPLIT_COSTS[sweep.rows] * (len(sweep.splits) + sweep.layout.n_masks)
+    fewest = block / (one_row + _ADD_COST * len(plan.order))
     return replace(
         plan,
         sweep=sweep,
-        sweep_rows=rows,
         fewest_rows=max(LANES, int(fewest)),
-        is_mixed=is_mixed,
         row_sweep=row_sweep if one_row < steps else None,
     )
+
+
+def _reading_cost(plan: Plan, rows: int) -> float:
+    """Each block reads the walk's nodes again, but no more of them than its rows pass."""
+    steps = sum(tree.depth for tree in plan.graph.trees)
+    return _NODE_COST_A_BLOCK * min(len(plan.walk.nodes) / rows, steps)
+
+
+def _sweep_bytes(keys: Keys, layout: Layout, rows: int) -> float:
+    stored_keys = (rows + LANES) * keys.bytes_a_row if layout.tops.steps.any() else 0
+    return rows * (layout.bits_a_row / 8 + _BYTES_A_ROW) + stored_keys

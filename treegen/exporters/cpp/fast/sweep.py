@@ -1,4 +1,4 @@
-"""The tables of the sweep, for small trees. templates/fast/sweep.hpp.j2 explains them."""
+"""The tables of the sweep. templates/fast/sweep.hpp.j2 explains them."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -8,75 +8,169 @@ from numpy.typing import NDArray
 
 from treegen.exporters.cpp.fast.graph import NO_SET, Graph
 from treegen.exporters.cpp.fast.keys import Keys
+from treegen.exporters.cpp.fast.tops import Tops
 from treegen.exporters.cpp.fast.walk import Walk
 
-_MAX_LEAVES = 256  # a row's place in the tree is one byte
-_MAX_SET_BYTES = 16  # one byte shuffle looks a key up
-_CUTS_A_PLANE = 255
-# The sweep makes every test and the walk one a level, but a test costs the walk this much more.
-_SPLITS_A_LEVEL = 32
+_MAX_CUTS = (1 << 14) - 1  # on a scale, so that its digits stay clear of the missing rank
+_MISSING_RANK = 1 << 15
+_SPARE_BOUNDS = 8  # the bounds are read eight at a time
+_MASKS_A_CATEGORY = 16  # two bytes a row take as much room
 
-_PLANE_KINDS = ("rising", "falling", "set_byte", "set_bit")
-_RISING, _FALLING, _SET_BYTE, _SET_BIT = range(4)
+Numbers = NDArray[np.int64]
 
 
-class Plane(NamedTuple):
+class Scale(NamedTuple):
     column: int
-    first_key: int
-    kind: str
+    first_rank: int
+    n_keys: int
+    first_mask: int
+    low_bits: int
+    n_high: int
+
+
+class Ranking(NamedTuple):
+    """The cuts that the tops make on one column, in one direction."""
+
+    column: int
+    falls: bool
+    splits: Numbers
+    limits: Numbers  # distinct and ascending
+    low_bits: int
+
+    @property
+    def n_high(self) -> int:
+        return (len(self.limits) >> self.low_bits) + 2
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What a block of rows must hold, which is quicker to work out than the tables."""
+
+    tops: Tops
+    rankings: list[Ranking]
+    set_columns: Numbers
+    first_masks: list[int]  # by ranking, and then of the sets of the tree at hand
+    n_masks: int
+    n_bounds: int
+
+    @property
+    def bits_a_row(self) -> float:
+        if any(len(ranking.limits) > _MAX_CUTS for ranking in self.rankings):
+            return np.inf
+        return self.n_masks + self.n_bounds + _MASKS_A_CATEGORY * len(self.set_columns)
 
 
 @dataclass(frozen=True)
 class Sweep:
-    planes: list[Plane]
-    splits: NDArray[np.int64]  # a row each: plane, cut, jump, advance, set
-    vertex: NDArray[np.int64]  # by split
-    first_split: NDArray[np.int64]  # by tree, and one more; a tree that is not swept has none
+    layout: Layout
+    rows: int  # in a block
+    scales: list[Scale]
+    ranks: Numbers
+    splits: Numbers  # a row each: the masks high, low and missing; the bounds first, middle and end
+    sets: Numbers  # a row each: its place in `set_columns`, and where it starts in the walk's bits
+    first_split: Numbers  # by tree, and one more
+    first_set: Numbers
+    exits: NDArray[np.uint64]  # the walk's nodes; empty if every tree is swept whole
+    first_exit: Numbers
     widest_set: int  # in bytes
 
-
-def sweepable(graph: Graph) -> NDArray[np.bool_]:
-    """By tree: whether the sweep can take it, and is then faster than the walk."""
-    widest_set = np.maximum.reduceat(_set_bytes(graph), graph.starts[:-1])
-    suits = [
-        n_vertices == len(tree)
-        and len(tree.leaves) <= min(_MAX_LEAVES, 1 + _SPLITS_A_LEVEL * tree.depth)
-        for tree, n_vertices in zip(graph.trees, np.diff(graph.starts), strict=True)
-    ]
-    return np.asarray(np.array(suits) & (widest_set <= _MAX_SET_BYTES))
+    @property
+    def walks(self) -> bool:
+        return bool(self.layout.tops.steps.any())
 
 
-def build_sweep(graph: Graph, keys: Keys, walk: Walk, swept: NDArray[np.bool_]) -> Sweep:
-    counts = np.zeros(len(graph.trees), np.int64)
-    parts = [np.empty((3, 0), np.int64)]
-    for number in np.flatnonzero(swept):
-        tree = graph.trees[number]
-        nodes = np.flatnonzero(~tree.is_leaf)
-        first_leaf = tree.leaf_number[nodes]
-        jump = tree.leaf_number[tree.false_child[nodes]] - first_leaf
-        advance = np.diff(first_leaf, append=0) % 256  # the last goes back to leaf 0
-        parts.append(np.array([graph.starts[number] + nodes, jump, advance]))
-        counts[number] = len(nodes)
-    at, jump, advance = np.concatenate(parts, axis=1)
-
+def lay_out(graph: Graph, keys: Keys, tops: Tops) -> Layout:
+    at, tree = tops.splits.vertex, tops.splits.tree
     is_set = graph.vertices.set_number[at] != NO_SET
-    falls = graph.vertices.left[at] != at + 1
-    page, cut = np.divmod(keys.limit[at], _CUTS_A_PLANE)
-    kind = np.select([is_set, falls], [_SET_BYTE, _FALLING], _RISING)
-    shape = (keys.n_columns, keys.largest // _CUTS_A_PLANE + 1, len(_PLANE_KINDS))
-    wanted = np.ravel_multi_index((keys.column[at], page, kind), shape)
-    distinct = np.union1d(wanted, wanted[is_set] + (_SET_BIT - _SET_BYTE))
-    planes = [
-        Plane(int(column), int(page) * _CUTS_A_PLANE, _PLANE_KINDS[kind])
-        for column, page, kind in zip(*np.unravel_index(distinct, shape), strict=True)
-    ]
-    signed_cut = np.where(falls, _CUTS_A_PLANE - 1 - cut, cut) - 128
-    set_start = np.where(is_set, walk.test[at] // 8, 0)
-    fields = [np.searchsorted(distinct, wanted), signed_cut, jump, advance, set_start]
-    widest_set = int(_set_bytes(graph)[at].max(initial=0))
-    return Sweep(planes, np.column_stack(fields), at, np.cumsum([0, *counts]), widest_set)
+    cuts = np.flatnonzero(~is_set)
+    kinds = 2 * keys.column[at[cuts]] + (graph.vertices.left[at[cuts]] != at[cuts] + 1)
+    order = np.argsort(kinds, kind="stable")
+    distinct, firsts = np.unique(kinds[order], return_index=True)
+    rankings, first_masks = [], [1]  # mask 0 has no row
+    for kind, splits in zip(distinct.tolist(), np.split(cuts[order], firsts[1:]), strict=False):
+        limits = np.unique(keys.limit[at[splits]])
+        low_bits = len(limits).bit_length() // 2
+        rankings.append(Ranking(kind // 2, bool(kind % 2), splits, limits, low_bits))
+        count = (1 << low_bits) + rankings[-1].n_high + bool(keys.missing_bit)
+        first_masks.append(first_masks[-1] + count)
+    n_masks = first_masks[-1] + int(np.bincount(tree[is_set]).max(initial=0))
+    n_bounds = int(np.bincount(tree).max(initial=0)) + 1 + _SPARE_BOUNDS
+    set_columns = np.unique(keys.column[at[is_set]])
+    return Layout(tops, rankings, set_columns, first_masks, n_masks, n_bounds)
 
 
-def _set_bytes(graph: Graph) -> NDArray[np.int64]:
-    """By vertex; 0 where it tests no set."""
-    return np.asarray(np.take([*map(len, graph.sets), 0], graph.vertices.set_number))
+def build_sweep(graph: Graph, keys: Keys, walk: Walk, layout: Layout, rows: int) -> Sweep:
+    top = layout.tops.splits
+    tree_numbers = np.arange(len(graph.trees) + 1)
+    scales, ranks, masks = _cuts(graph, keys, layout)
+
+    sets = np.flatnonzero(graph.vertices.set_number[top.vertex] != NO_SET)
+    first_set = np.searchsorted(top.tree[sets], tree_numbers)
+    # With no row in its low mask, a split reads the mask after its high one.
+    masks[sets, 0] = layout.first_masks[-1] - 1 + np.arange(len(sets)) - first_set[top.tree[sets]]
+    set_vertices = top.vertex[sets]
+    set_places = np.searchsorted(layout.set_columns, keys.column[set_vertices])
+
+    bounds = _bounds(graph, top)
+    exits, first_exit = _exits(graph, walk, layout.tops, bounds)
+    return Sweep(
+        layout,
+        rows,
+        scales,
+        ranks,
+        splits=np.hstack([masks, bounds]),
+        sets=np.column_stack([set_places, walk.test[set_vertices] // 8]),
+        first_split=np.searchsorted(top.tree, tree_numbers),
+        first_set=first_set,
+        exits=exits,
+        first_exit=first_exit,
+        widest_set=int(graph.set_bytes[set_vertices].max(initial=0)),
+    )
+
+
+def _cuts(graph: Graph, keys: Keys, layout: Layout) -> tuple[list[Scale], Numbers, Numbers]:
+    """The scales, their tables of ranks, and the three masks of each split that is a cut."""
+    masks = np.zeros((len(layout.tops.splits), 3), np.int64)
+    scales, tables, first_rank = [], [np.empty(0, np.int64)], 0
+    for ranking, first_mask in zip(layout.rankings, layout.first_masks, strict=False):
+        column, falls, splits, limits, low_bits = ranking
+        at, n_keys = layout.tops.splits.vertex[splits], keys.counts[column]
+        ranks = np.searchsorted(limits, np.arange(n_keys))
+        failing = np.searchsorted(limits, keys.limit[at]) + 1  # the least rank that fails
+        if falls:
+            ranks, failing = len(limits) - ranks, len(limits) + 1 - failing
+        first_high = first_mask + (1 << low_bits)
+        masks[splits, 0] = first_high + (failing >> low_bits)
+        masks[splits, 1] = first_mask + failing % (1 << low_bits)
+        if keys.missing_bit:
+            masks[splits[graph.vertices.missing_left[at] == falls], 2] = first_high + ranking.n_high
+        scales.append(Scale(column, first_rank, n_keys, first_mask, low_bits, ranking.n_high))
+        tables.append(np.append(ranks, _MISSING_RANK))
+        first_rank += n_keys + 1
+    return scales, np.concatenate(tables), masks
+
+
+def _bounds(graph: Graph, top: np.recarray) -> Numbers:
+    """By split: its first, middle and end, counted in exits where they were counted in leaves."""
+    starts = np.cumsum([0, *(len(tree.leaves) for tree in graph.trees)])
+    start = starts[top.tree, None]
+    leaves = start + np.column_stack([top.first, top.middle, top.end])
+    edges = np.union1d(starts, leaves[:, 1])
+    return np.asarray(np.searchsorted(edges, leaves) - np.searchsorted(edges, start))
+
+
+def _exits(
+    graph: Graph, walk: Walk, tops: Tops, bounds: Numbers
+) -> tuple[NDArray[np.uint64], Numbers]:
+    """The node at each exit of the trees that are walked on, and where each tree's exits start."""
+    top, is_walked = tops.splits, tops.steps > 0
+    counts = is_walked * (1 + np.bincount(top.tree, minlength=len(graph.trees)))
+    first_exit = np.cumsum([0, *counts])
+    vertices = np.repeat(graph.starts[:-1], counts)  # a top without splits ends at the root
+    at, start = top.vertex, first_exit[top.tree]
+    false_child = graph.vertices.left[at] + graph.vertices.right[at] - (at + 1)
+    first, middle, end = bounds.T
+    for child, low, high in ((at + 1, first, middle), (false_child, middle, end)):
+        is_exit = is_walked[top.tree] & (high - low == 1)
+        vertices[(start + low)[is_exit]] = child[is_exit]
+    return walk.words[vertices], first_exit

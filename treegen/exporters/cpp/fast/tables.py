@@ -4,12 +4,13 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from treegen.exporters.c_syntax import comment_text, number_literal
 from treegen.exporters.cpp.fast.keys import Keys
 from treegen.exporters.cpp.fast.plan import Plan
-from treegen.exporters.cpp.fast.row_sweep import RowSweep
-from treegen.exporters.cpp.fast.sweep import Plane, Sweep
+from treegen.exporters.cpp.fast.row_sweep import Plane, RowSweep
+from treegen.exporters.cpp.fast.sweep import Sweep
 from treegen.exporters.cpp.fast.walk import LANES, TREE_LANES, usual_steps
 from treegen.ir import Model
 from treegen.ir.floats import Floats, Precision, round_down
@@ -44,7 +45,7 @@ def template_values(model: Model, plan: Plan) -> dict[str, Any]:
             "prefetches": plan.walk.nodes.nbytes + 8 * first_values[-1] > _CACHED_BYTES,
             "column_bits": plan.walk.column_bits,
             "test_bits": plan.walk.test_bits,
-            "nodes": text_table(list(map(hex, plan.walk.nodes.tolist())), 6),
+            "nodes": _words(plan.walk.nodes, 6),
             "bits": plan.walk.bits and text_table(list(map(str, plan.walk.bits)), 16),
         },
         "sweep": plan.sweep and _sweep(plan, plan.sweep),
@@ -66,6 +67,7 @@ def _keys(model: Model, keys: Keys) -> dict[str, Any]:
     is_wide = model.precision == "float64"
     return {
         "key_type": f"std::uint{8 * keys.bytes_each}_t",
+        "missing_bit": keys.missing_bit,
         "first_category_column": 1 + len(keys.numbers),
         "columns": [(_record((0, 0, 0, 0)), "for the leaves"), *columns],
         "several_levels": any(column.end > 1 for column in keys.numbers),
@@ -76,17 +78,25 @@ def _keys(model: Model, keys: Keys) -> dict[str, Any]:
 
 
 def _sweep(plan: Plan, sweep: Sweep) -> dict[str, Any]:
-    splits = sweep.splits if sweep.widest_set else sweep.splits[:, :-1]
+    layout = sweep.layout
+    splits = sweep.splits if plan.keys.missing_bit else np.delete(sweep.splits, 2, axis=1)
+    tops = [sweep.first_split, sweep.first_set, sweep.first_exit, np.append(layout.tops.steps, 0)]
     return {
-        "rows": plan.sweep_rows,
-        "mixed": plan.is_mixed,
-        "has_sets": sweep.widest_set > 0,
+        "rows": sweep.rows,
+        "walks": sweep.walks,
+        "n_masks": layout.n_masks,
+        "n_bounds": layout.n_bounds,
+        "scales": sweep.scales and record_table(sweep.scales, 2),
+        "ranks": text_table(list(map(str, sweep.ranks.tolist())), 20),
+        "has_sets": len(sweep.sets) > 0,
+        "first_set_mask": layout.first_masks[-1],
+        "set_columns": layout.set_columns.tolist(),
+        "sets": record_table(sweep.sets.tolist(), 8),
         "widest_set": sweep.widest_set,
-        "n_planes": len(sweep.planes),
-        "planes": _planes(sweep.planes),
         "many_leaves": any(len(tree.leaves) > _VALUES_READ_AT_ONCE for tree in plan.graph.trees),
-        "first_split": text_table(list(map(str, sweep.first_split.tolist())), 12),
-        "splits": record_table(splits.tolist(), 4),
+        "tops": record_table(np.column_stack(tops).tolist(), 4),
+        "splits": record_table((splits * (sweep.rows // 64)).tolist(), 3),
+        "exits": _words(sweep.exits, 6),
     }
 
 
@@ -97,14 +107,16 @@ def _row_sweep(sweep: RowSweep) -> dict[str, Any]:
         "n_planes": len(sweep.planes),
         "planes": _planes(sweep.planes),
         "first_round": text_table(list(map(str, sweep.first_round)), 12),
-        "rounds": text_table(list(map(hex, sweep.rounds.view("<u8").ravel().tolist())), 4),
+        "rounds": _words(sweep.rounds.view("<u8").ravel(), 4),
     }
 
 
 def _planes(planes: list[Plane]) -> str:
-    return record_table(
-        [(each.column, each.first_key, f"Plane::{each.kind}") for each in planes], 3
-    )
+    return record_table([each._replace(kind=f"Plane::{each.kind}") for each in planes], 3)
+
+
+def _words(words: NDArray[np.uint64], a_line: int) -> str:
+    return text_table(list(map(hex, words.tolist())), a_line)
 
 
 def number_table(numbers: Floats, precision: Precision = "float64") -> str:

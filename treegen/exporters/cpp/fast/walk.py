@@ -20,6 +20,7 @@ _USUAL_SHARE = 0.85  # of rows; one of the lanes most likely goes deeper than th
 @dataclass(frozen=True)
 class Walk:
     nodes: NDArray[np.uint64]
+    words: NDArray[np.uint64]  # the same by vertex
     column_bits: int
     test_bits: int
     bits: bytes  # empty if the model has no set
@@ -41,16 +42,19 @@ def build_walk(graph: Graph, keys: Keys) -> Walk:
     test, test_bits, bits = _tests(graph, keys)
     test[is_leaf] = np.concatenate([np.arange(len(tree.leaves)) for tree in graph.trees])
     column_bits = (keys.n_columns - 1).bit_length()
+    side_bits = int(keys.missing_bit > 0)
     slot_bits = len(in_slot).bit_length()
-    if slot_bits + test_bits + column_bits > 64:
+    if slot_bits + test_bits + side_bits + column_bits > 64:
         raise TreegenError("the model is too large for the fast style; use --style nodes")
     # A whole byte or two take one instruction less to read.
     whole_bytes = 8 if column_bits <= 8 else max(column_bits, 16)
-    if slot_bits + test_bits + whole_bytes <= 64:
+    if slot_bits + test_bits + side_bits + whole_bytes <= 64:
         column_bits = whole_bytes
     slot, test_field, column = (part.astype(np.uint64) for part in (next_slot, test, keys.column))
-    words = (slot << np.uint64(test_bits) | test_field) << np.uint64(column_bits) | column
-    return Walk(words[in_slot], column_bits, test_bits, bits, test)
+    side = (vertices.missing_left & bool(side_bits)).astype(np.uint64)
+    words = (slot << np.uint64(test_bits) | test_field) << np.uint64(side_bits) | side
+    words = words << np.uint64(column_bits) | column
+    return Walk(words[in_slot], words, column_bits, test_bits, bits, test)
 
 
 def _tests(graph: Graph, keys: Keys) -> tuple[NDArray[np.int64], int, bytes]:
