@@ -12,8 +12,12 @@ from treegen.exporters.cpp.fast.plan import make_plan
 from treegen.ir import Cut, Feature, Member
 
 
+def text_of(parts):
+    return parts.model + parts.machinery
+
+
 def test_only_what_the_model_uses_is_written():
-    numbers, categories = (core(HAZARDS[name]()).code for name in ("deep_chain", "weather"))
+    numbers, categories = (text_of(core(HAZARDS[name]())) for name in ("deep_chain", "weather"))
     for word in ("Block", "category_key", "bits[", "Prefetcher"):
         assert word not in numbers
     assert "category_key" in categories

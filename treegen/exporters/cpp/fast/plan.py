@@ -83,7 +83,7 @@ def _with_sweep(plan: Plan) -> Plan:
     if not best:
         return plan
     sweep = build_sweep(plan.graph, plan.keys, plan.walk, *best)
-    row_sweep = None if sweep.walks else build_row_sweep(plan.graph, plan.keys)
+    row_sweep = build_row_sweep(plan.graph, plan.keys) if chooser.can_take_all else None
     one_row = steps = float(sum(tree.depth for tree in plan.graph.trees))
     if row_sweep:
         round_cost = _ROUND_COST + _ROUND_COST_A_PLANE * len(row_sweep.planes)

@@ -33,7 +33,7 @@ class RowSweep:
 
 
 def build_row_sweep(graph: Graph, keys: Keys) -> RowSweep | None:
-    """For a model whose trees are all swept whole. None if a byte cannot number its planes."""
+    """For a model whose trees can all be swept whole. None if a byte cannot number its planes."""
     planes: dict[Plane, int] = {}
 
     def number_of(plane: Plane) -> int:

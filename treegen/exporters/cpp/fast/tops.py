@@ -36,6 +36,11 @@ class TopChooser:
             np.concatenate(each).view(np.recarray) for each in zip(*parts, strict=True)
         )
 
+    @property
+    def can_take_all(self) -> bool:
+        """Whether each tree's largest top is the whole of it."""
+        return bool(np.count_nonzero(self._choices.steps == 0) == self._choices.tree[-1] + 1)
+
     def cheapest(self, split_cost: float, most_splits: int) -> Tops:
         choices = self._choices
         costs = split_cost * choices.n_splits + choices.most_steps
@@ -75,6 +80,6 @@ def _candidates(
     choices = np.empty(len(depth), _CHOICE)
     choices["tree"], choices["depth"] = number, depth
     choices["n_splits"] = np.searchsorted(depths[nodes], depth)
-    choices["steps"] = np.maximum(usual - depth, depth < tree.depth)
+    choices["steps"] = np.where(depth < tree.depth, np.maximum(usual - depth, 1), 0)
     choices["most_steps"] = np.minimum(choices["steps"] + _LATE_STEPS, tree.depth - depth)
     return splits, choices
