@@ -12,12 +12,13 @@ from treegen.exporters.cpp.fast.plan import make_plan
 from treegen.ir import Cut, Feature, Member
 
 
-def text_of(parts):
+def text_of(model):
+    parts = core(replace(model, trees=model.trees * 2))  # one tree alone needs no keys
     return parts.model + parts.machinery
 
 
 def test_only_what_the_model_uses_is_written():
-    numbers, categories = (text_of(core(HAZARDS[name]())) for name in ("deep_chain", "weather"))
+    numbers, categories = (text_of(HAZARDS[name]()) for name in ("deep_chain", "weather"))
     for word in ("Block", "category_key", "bits[", "Prefetcher"):
         assert word not in numbers
     assert "category_key" in categories
