@@ -162,3 +162,15 @@ def test_catboost_names_where_its_package_is_absent(monkeypatch):
         load("hashed.json", data=frame)
     for data in None, frame:
         assert_close(load("named.json", data=data).predict(frame), expected)
+
+
+def test_a_category_column_is_not_taken_for_the_codes_of_a_slice():
+    frame = pd.DataFrame({"shop": pd.Categorical([10, 20, 30, 40] * 25)})
+    fitted = xgb.XGBRegressor(n_estimators=3, enable_categorical=True).fit(frame, frame.shop == 20)
+    fitted.get_booster()[:].save_model("sliced.json")
+    with pytest.warns(TreegenWarning, match="category names"):
+        model = load("sliced.json")
+    with pytest.raises(TreegenError, match=r"'shop' only as codes.*\.cat\.codes"):
+        model.predict(frame)
+    codes = frame.assign(shop=frame.shop.cat.codes)
+    assert_close(model.predict(codes), fitted.predict(frame), 1e-5)

@@ -1,6 +1,6 @@
 """A model's inputs, and how categories are written in a numeric row."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
@@ -31,6 +31,8 @@ class Feature:
 
     name: str
     categories: tuple[Label, ...] | None = None
+    # True if the categories are a library's codes, whose names its file does not hold.
+    lacks_names: bool = field(default=False, kw_only=True, compare=False, repr=False)
 
     @property
     def kind(self) -> Kind:

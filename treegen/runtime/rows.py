@@ -180,6 +180,8 @@ def unseen_rows(feature: Feature, codes: Floats) -> NDArray[np.intp]:
 def encode_series(reader: CellReader, series: Any, place: Callable[[int], str]) -> Floats:
     """A frame's column, each distinct cell of which is read once."""
     feature = reader.feature
+    if feature.lacks_names and series.dtype.name == "category":
+        _require_own_codes(feature.name, series.cat.categories.tolist())
     if series.dtype.kind in _NUMERIC_KINDS and feature.kind != "text":
         numbers = np.asarray(series.to_numpy(np.float64, na_value=np.nan))
         markers = reader.missing_numbers
@@ -199,6 +201,16 @@ def encode_series(reader: CellReader, series: Any, place: Callable[[int], str]) 
         except TreegenError as error:
             raise TreegenError(f"{place(int(np.argmax(codes == code)))}: {error}") from None
     return np.asarray(values[codes])
+
+
+def _require_own_codes(name: str, categories: list[Any]) -> None:
+    """The library would read such a column by its codes, and treegen by its values."""
+    if categories != list(range(len(categories))):
+        raise TreegenError(
+            f"the model holds the categories of {shown(name)} only as codes from 0, and the column "
+            f"has others, such as {shown(categories[-1])}: give it as pandas' .cat.codes, or pass "
+            "the training frame as data= to treegen.load"
+        )
 
 
 def factorized(name: str, series: Any) -> tuple[NDArray[np.intp], list[Any]]:

@@ -41,7 +41,10 @@ def read_features(
     if sample and codes and not saved:
         named = _declared_names(sample, names, codes, tested)
     categories = {column: tuple(sorted(used)) for column, used in codes.items()} | named
-    features = [Feature(name, categories.get(column)) for column, name in enumerate(names)]
+    features = [
+        Feature(name, categories.get(column), lacks_names=column in codes and column not in named)
+        for column, name in enumerate(names)
+    ]
     # Named columns suggest a frame, whose categories the user will expect to pass as they are.
     coded = [names[column] for column in sorted(codes.keys() - named.keys()) if column < count]
     if frame_names and coded and not saved:
