@@ -19,7 +19,7 @@ def text_of(model):
 
 def test_only_what_the_model_uses_is_written():
     numbers, categories = (text_of(HAZARDS[name]()) for name in ("deep_chain", "weather"))
-    for word in ("Block", "category_key", "bits[", "Prefetcher"):
+    for word in ("n_masks", "category_key", "bits[", "Prefetcher"):
         assert word not in numbers
     assert "category_key" in categories
     assert "search_cuts" not in categories
