@@ -42,7 +42,7 @@ def _levels_of(column: Column) -> Levels | None:
         least = part.min()
         if not float(part.max()) - float(least) < _MOST_LEVELS:
             return None
-        levels = (part - least).astype(np.uint16)
+        levels: Levels = (part - least).astype(np.uint16)
         if not (levels + least == part).all():
             return None
     return levels
