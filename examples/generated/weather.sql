@@ -9,17 +9,35 @@
 -- Classes, in order: "No", "Yes"
 --
 -- It gives one row for each row of the table, whose columns are found by name. NULL is missing.
+-- The first stage reads categories byte for byte, and without the spaces around them.
 
 WITH inputs AS (
   SELECT
-    NULLIF(TRIM(CAST(t."outlook" AS TEXT) COLLATE BINARY, char(9, 10, 13, 32)), '') AS "outlook",
-    NULLIF(TRIM(CAST(t."humidity" AS TEXT) COLLATE BINARY, char(9, 10, 13, 32)), '') AS "humidity",
-    CASE TRIM(CAST(CASE +t."windy" WHEN 1 THEN 'true' WHEN 0 THEN 'false' ELSE t."windy" END AS TEXT) COLLATE BINARY, char(9, 10, 13, 32))
-      WHEN 'FALSE' THEN 'False'
-      WHEN 'TRUE' THEN 'True'
-      WHEN 'false' THEN 'False'
-      WHEN 'true' THEN 'True'
-      ELSE NULLIF(TRIM(CAST(CASE +t."windy" WHEN 1 THEN 'true' WHEN 0 THEN 'false' ELSE t."windy" END AS TEXT) COLLATE BINARY, char(9, 10, 13, 32)), '')
+    CASE
+      WHEN CAST(t."outlook" AS TEXT) COLLATE BINARY IN ('Overcast', 'Rainy', 'Sunny')
+        THEN CAST(t."outlook" AS TEXT) COLLATE BINARY
+      ELSE NULLIF(TRIM(CAST(t."outlook" AS TEXT) COLLATE BINARY,
+        char(9, 10, 11, 12, 13, 28, 29, 30, 31, 32, 133, 160, 5760, 8192, 8193, 8194, 8195,
+             8196, 8197, 8198, 8199, 8200, 8201, 8202, 8232, 8233, 8239, 8287, 12288)), '')
+    END AS "outlook",
+    CASE
+      WHEN CAST(t."humidity" AS TEXT) COLLATE BINARY IN ('High', 'Normal')
+        THEN CAST(t."humidity" AS TEXT) COLLATE BINARY
+      ELSE NULLIF(TRIM(CAST(t."humidity" AS TEXT) COLLATE BINARY,
+        char(9, 10, 11, 12, 13, 28, 29, 30, 31, 32, 133, 160, 5760, 8192, 8193, 8194, 8195,
+             8196, 8197, 8198, 8199, 8200, 8201, 8202, 8232, 8233, 8239, 8287, 12288)), '')
+    END AS "humidity",
+    CASE
+      WHEN CAST(t."windy" AS TEXT) COLLATE BINARY IN ('False', 'True')
+        THEN CAST(t."windy" AS TEXT) COLLATE BINARY
+      ELSE CASE LOWER(TRIM(CAST(CASE +t."windy" WHEN 1 THEN 'true' WHEN 0 THEN 'false' ELSE t."windy" END AS TEXT) COLLATE BINARY,
+        char(9, 10, 11, 12, 13, 28, 29, 30, 31, 32, 133, 160, 5760, 8192, 8193, 8194, 8195,
+             8196, 8197, 8198, 8199, 8200, 8201, 8202, 8232, 8233, 8239, 8287, 12288)))
+        WHEN 'false' THEN 'False'
+        WHEN 'true' THEN 'True'
+        WHEN '' THEN NULL
+        ELSE CAST(t."windy" AS TEXT) COLLATE BINARY
+      END
     END AS "windy"
   FROM "input" AS t
 )

@@ -64,11 +64,30 @@ def test_categories_match_by_their_bytes_under_a_case_blind_collation(dialect, r
         " ": MISSING,
     }
     cells = [*(f"'{text}'" for text in wanted), "NULL"]
-    assert read(("Paris", "Zürich", "New York "), kind, cells, before) == [
+    assert read(("Paris", "Zürich", "New York ", *"abcd"), kind, cells, before) == [
         *wanted.values(),
         MISSING,
     ]
     assert read(("a", "A"), kind, ["'A'", "'a'", "'á'"], before) == ["A", "a", UNSEEN]
+
+
+def test_any_space_around_a_category_is_ignored_as_in_python(dialect, read):
+    spaces = "".join(filter(str.isspace, map(chr, range(0x10000))))
+    wanted = {
+        "\u00a0Paris\u3000": "Paris",
+        f"{spaces}Zu\u0308rich{spaces}": "Zürich",
+        "voilà\u202f": "voilà",
+        "Paris\u200b": UNSEEN,
+        "New\u00a0York": UNSEEN,
+        "PARIS": UNSEEN,
+        spaces: MISSING,
+    }
+    kind = "STRING" if dialect == "spark" else "TEXT"
+    categories = ("Paris", "Zürich", "voilà", "New York", *"abcd")
+    assert read(categories, kind, [f"'{text}'" for text in wanted]) == list(wanted.values())
+    truths = ["'\u00a0tRUE'", "'false\u2009'", "'no'", "'\u00a0'", "NULL"]
+    assert read(BOOLEANS, kind, truths) == [True, False, UNSEEN, MISSING, MISSING]
+    assert read(("False", "True"), kind, truths) == ["True", "False", UNSEEN, MISSING, MISSING]
 
 
 def test_columns_of_other_types_hold_categories_and_numbers(dialect, read):

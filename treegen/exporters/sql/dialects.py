@@ -1,12 +1,22 @@
 """What differs between the engines, as data. A spelling is a `str.format` pattern."""
 
 import math
+import textwrap
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from treegen.exporters.language import float_literal
 from treegen.exporters.sql import literals
+
+# What Python takes for space around a cell: as codes, and as two engines' regular expressions.
+_SPACES = [code for code in range(0x3001) if chr(code).isspace()]
+_SPACE_CODES = textwrap.fill(", ".join(map(str, _SPACES)), 80, subsequent_indent=" " * 7)
+_SPACE_ESCAPES = "".join(f"\\u{code:04x}" for code in _SPACES)
+_DUCKDB_SPACE = r"[\pZ\t-\r\x1c-\x1f\x85]"
+_POSTGRES_SPACE = (
+    r"[\\t-\\r\\x1c-\\x20\\x85\\xa0\\u1680\\u2000-\\u200a\\u2028\\u2029\\u202f\\u205f\\u3000]"
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,7 +83,7 @@ DIALECTS = {
         is_number="typeof({0}) IN ('integer', 'real')",
         any_as_number="CAST({0} AS REAL)",
         truth_as_text="CASE +{0} WHEN 1 THEN 'true' WHEN 0 THEN 'false' ELSE {0} END",
-        trimmed="TRIM({0}, char(9, 10, 13, 32))",
+        trimmed=f"TRIM({{0}},\n  char({_SPACE_CODES}))",
         fence="LIMIT -1 OFFSET 0",
         when_large={
             "finite": literals.sqlite_unpooled_value,
@@ -88,7 +98,7 @@ DIALECTS = {
         finite=literals.with_exponent,
         as_text='CAST({0} AS TEXT) COLLATE "binary"',
         is_number="regexp_matches(typeof({0}), '^(FLOAT|DOUBLE|DECIMAL.*|[A-Z]*INT(EGER)?)$')",
-        trimmed="TRIM({0}, E' \\t\\n\\r')",
+        trimmed=f"regexp_replace({{0}},\n  '^{_DUCKDB_SPACE}+|{_DUCKDB_SPACE}+$', '', 'g')",
         bytewise='{0} COLLATE "binary"',
         max_columns=10_000,
     ),
@@ -104,7 +114,11 @@ DIALECTS = {
         as_text='CAST({0} AS text) COLLATE "C"',
         is_number="pg_typeof({0}) IN ('int2', 'int4', 'int8', 'float4', 'float8', 'numeric')",
         any_as_number="CAST(CAST({0} AS text) AS float8)",
-        trimmed="BTRIM({0}, E' \\t\\n\\r')",
+        # BTRIM would need the characters themselves, which not every database's encoding has.
+        trimmed=(
+            f"regexp_replace({{0}},\n  E'^{_POSTGRES_SPACE}+|'\n"
+            f"  || E'{_POSTGRES_SPACE}+$', '', 'g')"
+        ),
         fence="OFFSET 0",
         raises_out_of_range=True,
         # The planner prices every branch of a CASE, and would spend minutes on compiling them. It
@@ -123,7 +137,7 @@ DIALECTS = {
         as_text="CAST({0} AS STRING)",
         is_number="typeof({0}) RLIKE '^(float|double|decimal.*|[a-z]*int)$'",
         any_as_number="CAST(CAST({0} AS STRING) AS DOUBLE)",
-        trimmed="BTRIM({0}, ' \\t\\n\\r')",
+        trimmed=f"BTRIM({{0}},\n  '{_SPACE_ESCAPES}')",
         # Spark overflows its stack on a long `a + b + ...`, and is slow to plan many columns.
         ordered_sum="aggregate(array(\n{terms}\n), {base}, (total, score) -> total + score)",
         when_large={

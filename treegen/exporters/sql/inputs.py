@@ -6,7 +6,9 @@ A cell means what it means to `runtime.cells`, as far as SQL can follow it.
 from collections import Counter
 
 from treegen.exporters.inputs import InputMember
+from treegen.exporters.printer import filled
 from treegen.exporters.sql.dialects import Dialect
+from treegen.exporters.sql.stages import indented
 from treegen.ir.features import UNSEEN_CODE
 from treegen.runtime.cells import TRUTH, number_in
 
@@ -16,45 +18,48 @@ def input_value(dialect: Dialect, member: InputMember, cell: str) -> str:
         return _category(dialect, member, cell)
     if member.kind != "boolean":
         return dialect.without_nan.format(dialect.as_number.format(cell))
-    word = f"LOWER({dialect.trimmed.format(dialect.as_text.format(cell))})"
+    whole = dialect.as_text.format(cell)
+    word = f"LOWER({dialect.trimmed.format(whole)})"
+    codes = {"true": "1", "1": "1", "1.0": "1", "false": "0", "0": "0", "0.0": "0"}
+    spelt = _switch(dialect, word, codes | {"": "NULL", "nan": "NULL"}, "-1")
     return _case(
         [
             (dialect.is_number.format(cell), _any_number(dialect, cell)),
-            (f"{word} IN ('true', '1', '1.0')", "1"),
-            (f"{word} IN ('false', '0', '0.0')", "0"),
-            (f"{word} NOT IN ('', 'nan')", "-1"),
+            (f"{whole} = 'true'", "1"),
+            (f"{whole} = 'false'", "0"),
+            (f"{cell} IS NOT NULL", spelt),
         ]
     )
 
 
 def _category(dialect: Dialect, member: InputMember, cell: str) -> str:
-    texts, others = member.categories, member.other_spellings
-    whole = dialect.as_text.format(cell)
-    trimmed = dialect.bytewise.format(dialect.trimmed.format(whole))
+    texts, whole = member.categories, dialect.as_text.format(cell)
     arms = []
-    if dialect.truth_as_text and all(text.strip().lower() in TRUTH for text in texts):
-        trimmed = dialect.trimmed.format(dialect.as_text.format(dialect.truth_as_text.format(cell)))
     if numerals := _numerals(texts):
-        number = _any_number(dialect, cell)
-        spelt = "".join(
-            f"\n    WHEN {dialect.threshold(value)} THEN {dialect.text(text)}"
-            for value, text in numerals.items()
-        )
-        unseen = f"NULLIF(LOWER({whole}), 'nan')"
-        arms.append(
-            (dialect.is_number.format(cell), f"CASE {number}{spelt}\n    ELSE {unseen} END")
-        )
-    if exact := [text for text in texts if text != text.strip() or text in others]:
-        arms.append((f"{whole} IN ({', '.join(map(dialect.text, exact))})", whole))
+        spelt = [(dialect.threshold(value), dialect.text(text)) for value, text in numerals.items()]
+        value = _case(spelt, f"NULLIF(LOWER({whole}), 'nan')", _any_number(dialect, cell))
+        arms.append((dialect.is_number.format(cell), value))
+    # Most cells are spelt as the model spells them, and are spared the cost of trimming.
+    exact = filled([f"{dialect.text(text)}," for text in texts], "", "  ")[:-1]
+    arms.append((f"{whole} IN ({exact})\n ", whole))
+    return dialect.bytewise.format(_case(arms, _respelt(dialect, member, cell)))
+
+
+def _respelt(dialect: Dialect, member: InputMember, cell: str) -> str:
+    """The category that a cell names in another form. Any other text is an unseen one."""
+    texts, whole = member.categories, dialect.as_text.format(cell)
+    words = {text.strip().lower(): dialect.text(text) for text in texts}
+    are_truths = words.keys() <= TRUTH.keys()
+    text = (dialect.truth_as_text or "{0}").format(cell) if are_truths else cell
+    trimmed = dialect.bytewise.format(dialect.trimmed.format(dialect.as_text.format(text)))
+    if are_truths and len(words) == len(texts):
+        return _switch(dialect, f"LOWER({trimmed})", words | {"": "NULL"}, whole)
+    others = {
+        spelling: whole if code == UNSEEN_CODE else dialect.text(texts[int(code)])
+        for spelling, code in member.other_spellings.items()
+    }
     value = f"NULLIF({trimmed}, '')"
-    if others:
-        spellings = "".join(
-            f"\n  WHEN {dialect.text(spelling)} THEN "
-            + (whole if code == UNSEEN_CODE else dialect.text(texts[int(code)]))
-            for spelling, code in others.items()
-        )
-        value = f"CASE {trimmed}{spellings}\n  ELSE {value}\nEND"
-    return dialect.bytewise.format(_case(arms, value) if arms else value)
+    return _switch(dialect, trimmed, others, value) if others else value
 
 
 def _numerals(texts: list[str]) -> dict[float, str]:
@@ -72,7 +77,12 @@ def _any_number(dialect: Dialect, cell: str) -> str:
     return dialect.without_nan.format((dialect.any_as_number or dialect.as_number).format(cell))
 
 
-def _case(arms: list[tuple[str, str]], otherwise: str = "") -> str:
+def _switch(dialect: Dialect, subject: str, values: dict[str, str], otherwise: str) -> str:
+    arms = [(dialect.text(text), value) for text, value in values.items()]
+    return _case(arms, otherwise, subject)
+
+
+def _case(arms: list[tuple[str, str]], otherwise: str = "", subject: str = "") -> str:
     lines = [f"WHEN {condition} THEN {value}" for condition, value in arms]
-    lines += ["ELSE " + otherwise.replace("\n", "\n  ")] if otherwise else []
-    return "CASE\n  " + "\n  ".join(lines) + "\nEND"
+    lines += [f"ELSE {otherwise}"] if otherwise else []
+    return "\n".join([f"CASE {subject}".rstrip(), *map(indented, lines), "END"])

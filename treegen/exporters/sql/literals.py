@@ -76,7 +76,7 @@ def joined_text(character: str) -> Callable[[str], str]:
                 parts.append(_quoted("".join(run), "'"))
             else:
                 parts += (f"{character}({ord(char)})" for char in run)
-        return parts[0] if len(parts) == 1 else f"({' || '.join(parts)})"
+        return f"({' || '.join(parts)})" if len(parts) > 1 else "".join(parts) or "''"
 
     return literal
 

@@ -57,6 +57,7 @@ def render(
     text = render_template(
         "sql/query.sql.j2",
         opening=list(map(comment_text, [*opening, *declarations(model)])),
+        trims=any(model.features[n].kind == "text" for n in model.used_features),
         moves_thresholds=model.precision == "float32" and _tests_numbers(model),
         selects=selects,
         # Without one, a filter on a small tree's answers can still use the table's indexes.
