@@ -91,6 +91,8 @@ def test_postgres_is_the_named_server_and_is_left_as_it_was(monkeypatch, tmp_pat
         patch.setenv("PGHOSTADDR", "not an address")
         flags = ["--dialect", "postgres", "--table", "public.days", "--postgres", postgres_url()]
         assert "agrees" in run("export", "m.tree", "-o", "m.sql", "--verify", *flags).stdout
+        learning = ["train", ROOT / "examples/weather.csv", "-o", "new.sql", "--verify"]
+        assert "agrees" in run(*learning, *flags).stdout
     assert relations() == before
 
 

@@ -6,8 +6,15 @@ from typing import Any
 import click
 
 from treegen.cli.options import FILE, cost_option, stacked, take
-from treegen.cli.outputs import check_outputs, export_option_names, output_options, write_outputs
+from treegen.cli.outputs import (
+    check_outputs,
+    export_option_names,
+    output_options,
+    run_options,
+    write_outputs,
+)
 from treegen.cli.reading import reading_options, typing_options
+from treegen.exporters.registry import RUN_OPTIONS
 from treegen.exporting import Outputs
 from treegen.ir import Model
 from treegen.learn.options import ALGORITHMS, BINNINGS, CRITERIA, IMPUTATIONS, PRUNINGS
@@ -117,7 +124,7 @@ _size_options = stacked(
     ),
 )
 
-_run_options = stacked(
+_evaluation_options = stacked(
     click.option(
         "--test-size", type=float, metavar="SHARE", help="Train without these rows, and score them."
     ),
@@ -133,12 +140,14 @@ _run_options = stacked(
 @typing_options
 @_method_options
 @_size_options
-@_run_options
+@_evaluation_options
 @output_options(without=["max_depth"])
+@run_options
 @reading_options
 def command(data: Path, paths: tuple[Path, ...], force: bool, verify: bool, **options: Any) -> None:
     """Learn a tree from a table with CART, C4.5 or ID3."""
     export_options = take(options, export_option_names(without=["max_depth"]))
+    running = take(options, RUN_OPTIONS)
     tables = [Path(each) for each in (data, options["validation"]) if isinstance(each, str | Path)]
     outputs = Outputs(paths, force, options["start"], tables, is_learned=True)
     check_outputs(outputs, export_options, verify=verify)
@@ -147,7 +156,7 @@ def command(data: Path, paths: tuple[Path, ...], force: bool, verify: bool, **op
     model, report, dataset = run_training(data, take(options, list(options)))
     click.echo(f"{report}\n")
     rows = input_rows(model, dataset) if verify or "scores" in export_options else None
-    write_outputs(model, outputs, export_options, verify=verify, rows=rows)
+    write_outputs(model, outputs, export_options, verify=verify, rows=rows, **running)
     if not paths:
         _show_unsaved(model)
 
