@@ -3,6 +3,8 @@ VENV ?= .venv
 # Apart, because one of the peers needs an older numba.
 BENCH_VENV ?= .venv-bench
 BIN := $(abspath $(VENV))/bin
+# There is a worker for each core, so a library's own threads would only wait for one another.
+PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n auto -q -rs
 
 .PHONY: demo test test-thorough lint bench examples
 
@@ -15,10 +17,10 @@ demo: $(VENV)/base.stamp  ## Train the weather tree, export it and run every exp
 	cd build/demo && $(BIN)/treegen verify weather.tree weather.hpp weather.py weather.onnx
 
 test: $(VENV)/dev.stamp
-	$(BIN)/pytest -n auto --dist worksteal -q -rs -m "not thorough"
+	$(PYTEST) --dist worksteal -m "not thorough"
 
 test-thorough: $(VENV)/dev.stamp  ## The tests that are slow, or need emulators, servers or a browser
-	$(BIN)/pytest -n auto --dist worksteal -q -rs -m thorough
+	$(PYTEST) --dist loadgroup -m thorough
 
 lint: $(VENV)/dev.stamp
 	$(BIN)/ruff check .

@@ -18,7 +18,7 @@ from treegen.exporters.picture.sketch import plain
 from treegen.ir import Cut, evaluate
 from treegen.lower.notation import name_text
 
-pytestmark = pytest.mark.thorough
+pytestmark = [pytest.mark.thorough, pytest.mark.xdist_group("browser")]
 
 LOAN = treegen.load(Path(__file__).with_name("loan.tree"))
 OFFLINE = [

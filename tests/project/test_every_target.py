@@ -8,15 +8,16 @@ import treegen
 from support.agreement import assert_agrees
 from support.every_model import format_1_models, format_2_models, rows_of
 from support.needs import absent
-from support.servers import run_options
+from support.servers import ON_SPARK, run_options
 from support.wrapped_models import wrapped_models
 from treegen.exporters.registry import TARGETS
 from treegen.toolchain import ToolMissing
 
-QUICK = {".py", ".js"}  # the others compile, or have quick tests of their own
+THOROUGH = pytest.mark.thorough
+MARKS = {"Python": [], "SQLite": [], "Spark": [THOROUGH, ON_SPARK]}
 FORMS = [
-    pytest.param(target, options, id=form, marks=() if suffix in QUICK else pytest.mark.thorough)
-    for suffix, target in TARGETS.items()
+    pytest.param(target, options, id=form, marks=MARKS.get(form, THOROUGH))
+    for target in TARGETS.values()
     if target.run
     for form, options in target.forms.items()
 ]

@@ -4,7 +4,7 @@ from contextlib import closing
 import pytest
 
 from support.needs import absent
-from support.servers import postgres_url
+from support.servers import ON_SPARK, postgres_url
 from treegen.exporters.sql.engines import Column, Job, run_job
 from treegen.toolchain import ToolMissing
 
@@ -16,7 +16,7 @@ THOROUGH = pytest.mark.thorough
         "sqlite",
         "duckdb",
         pytest.param("postgres", marks=THOROUGH),
-        pytest.param("spark", marks=THOROUGH),
+        pytest.param("spark", marks=[THOROUGH, ON_SPARK]),
     ]
 )
 def dialect(request):

@@ -2,7 +2,11 @@
 
 import os
 
+import pytest
+
 from support.needs import absent
+
+ON_SPARK = pytest.mark.xdist_group("spark")  # one worker runs them all, in its one session
 
 
 def postgres_url():

@@ -10,6 +10,7 @@ from support.commands import run
 from support.derived_models import DERIVED_HAZARDS
 from support.hazards import HAZARDS
 from support.needs import tool
+from support.servers import ON_SPARK
 from treegen.exporters import registry
 from treegen.exporters.python import runner as run_python
 from treegen.ir import Cut, Feature, Leaves, Link, Member, Model, Tree
@@ -57,6 +58,7 @@ def test_slips_are_caught_and_the_right_file_passes(target, tmp_path):
 
 
 @pytest.mark.thorough
+@ON_SPARK
 def test_every_target_is_tried_when_no_file_is_named():
     tool("g++")
     report = treegen.verify(HAZARDS["weather"]())
