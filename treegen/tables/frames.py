@@ -72,7 +72,7 @@ class FrameCells:
             narrow = getattr(dtype, "itemsize", 8) <= 2
             wanted = np.float32 if narrow else np.float64
             if isinstance(dtype, np.dtype):  # which has no missing value to look for
-                return np.asarray(self.series.to_numpy(), wanted)
+                return np.asarray(self.series.to_numpy().astype(wanted))
             return np.asarray(self.series.to_numpy(wanted, na_value=np.nan))
         return self._numbers_among(*factorized(self.name, self.series))
 
