@@ -11,6 +11,9 @@ from support.needs import absent
 from support.servers import ON_SPARK, run_options
 from support.wrapped_models import wrapped_models
 from treegen.exporters.registry import TARGETS
+from treegen.ir.expressions import OPERATIONS
+from treegen.ir.output import LINK_NAMES, Link
+from treegen.lower.formulas import formula_of, operation_of
 from treegen.toolchain import ToolMissing
 
 THOROUGH = pytest.mark.thorough
@@ -50,3 +53,14 @@ def test_it_agrees_with_the_reference(target, options, tmp_path):
             assert_agrees(model, outcomes)
         except AssertionError as error:
             raise AssertionError(f"{path.name}: {error}") from None
+
+
+def test_the_cases_have_every_link_and_every_operation():
+    """So a target that overlooks a new one fails above."""
+    models = [model for model, _ in cases().values()]
+    assert {each.output.name for each in models if isinstance(each.output, Link)} == set(LINK_NAMES)
+    formulas = [formula_of(model) for model in models]
+    expressions = [each for formula in formulas for each in (*formula.values, *formula.ranks)]
+    expressions += [each for formula in formulas for _, each in formula.steps]
+    applied = {operation_of(step) for expression in expressions for step in expression}
+    assert applied >= {*OPERATIONS, "interpolate"}

@@ -4,11 +4,13 @@ import ast
 import re
 import subprocess
 import sys
+from collections import defaultdict
 from graphlib import CycleError, TopologicalSorter
 
 import pytest
 
 from support.needs import ROOT
+from treegen.exporters.registry import TARGETS
 
 GROUND_FLOOR = {"errors", "limits", "files", "overwriting", "toolchain"}
 MAY_IMPORT = {
@@ -36,8 +38,12 @@ MAY_IMPORT = {
     "sklearn": {"ir", "proofs", "runtime", "tables", "learn", "exporters"},
 }
 FRONT = {"cli", "__init__", "__main__"}  # these may import anything
-# `Model.predict` and its kin import the runtime inside the method.
-EXCEPTION = ("treegen.ir.model", "runtime")
+# Inside its methods, a model imports what predicts, and what draws it in a notebook.
+EXCEPTIONS = {
+    ("treegen.ir.model", "treegen.runtime.predictor"),
+    ("treegen.ir.model", "treegen.exporters.picture.files"),
+}
+BORROWS_FROM = {"html": {"javascript", "picture"}}  # a page holds a script, in a picture's words
 
 MODULES = {
     ".".join(path.relative_to(ROOT).with_suffix("").parts): ast.parse(path.read_text("utf-8"))
@@ -49,29 +55,56 @@ def room_of(module):
     return module.split(".")[1]
 
 
-def imported_by(nodes):
-    for node in nodes:
-        if isinstance(node, ast.ImportFrom):
-            assert node.level == 0, "imports are absolute"
-            names = [f"{node.module}.{alias.name}" for alias in node.names]
-        else:
-            names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
-        for name in names:
+def names_in(node):
+    if isinstance(node, ast.ImportFrom):
+        assert node.level == 0, "imports are absolute"
+        return [f"{node.module}.{alias.name}" for alias in node.names]
+    if isinstance(node, ast.Import):
+        return [alias.name for alias in node.names]
+    if isinstance(node, ast.Call) and ast.unparse(node.func).endswith("import_module"):
+        return [node.args[0].value] if isinstance(node.args[0], ast.Constant) else []
+    return []
+
+
+def imports(*, with_types=True):
+    """Each module with one that it imports, at its top or in a function."""
+    for module, code in MODULES.items():
+        statements = (
+            each
+            for each in code.body
+            if with_types
+            or not (isinstance(each, ast.If) and ast.unparse(each.test) == "TYPE_CHECKING")
+        )
+        for name in (n for each in statements for node in ast.walk(each) for n in names_in(node)):
             parent = name.rpartition(".")[0]
             homes = (name, f"{name}.__init__", parent, f"{parent}.__init__")
-            yield from [home for home in homes if home in MODULES][:1]
+            home = next((home for home in homes if home in MODULES), None)
+            if home and (module, home) not in EXCEPTIONS:
+                yield module, home
+
+
+def folder_of(module):
+    """The name of a target's folder, for a module in one."""
+    parts = module.split(".")
+    return parts[2] if parts[1] == "exporters" and len(parts) > 3 else None
 
 
 def test_each_room_imports_only_those_below_it():
-    breaches = [
-        f"{module} imports {imported}"
-        for module, code in MODULES.items()
+    assert not [
+        (module, imported)
+        for module, imported in imports()
         if (room := room_of(module)) not in FRONT
-        for imported in imported_by(ast.walk(code))
-        if room_of(imported) not in {room, *GROUND_FLOOR, *MAY_IMPORT[room]}
-        and (module, room_of(imported)) != EXCEPTION
+        and room_of(imported) not in {room, *GROUND_FLOOR, *MAY_IMPORT[room]}
     ]
-    assert not breaches
+
+
+def test_the_page_lists_every_room_after_those_that_it_imports():
+    page = (ROOT / "docs/architecture.md").read_text("utf-8")
+    table = page.partition("## The rooms")[2].partition("\n## ")[0]
+    listed = re.findall(r"`(\w+)/?`", " ".join(re.findall(r"^\| (`.*?) \|", table, re.MULTILINE)))
+    assert {*listed, "__init__", "__main__"} == set(map(room_of, MODULES))
+    for position, room in enumerate(listed):
+        assert set(MAY_IMPORT.get(room, ())) - FRONT <= set(listed[:position]), room
 
 
 def circle_in(graph):
@@ -84,17 +117,36 @@ def circle_in(graph):
 
 def test_no_rooms_or_modules_import_each_other_in_a_circle():
     assert circle_in(MAY_IMPORT) is None
-    assert circle_in({name: set(imported_by(code.body)) for name, code in MODULES.items()}) is None
+    graph = defaultdict(set)
+    for module, imported in imports(with_types=False):
+        graph[module].add(imported)
+    assert circle_in(graph) is None
 
 
-def test_verification_knows_no_language():
-    folders = {name.split(".")[2] for name in MODULES if re.match(r"treegen.exporters.\w+\.", name)}
+def test_only_the_front_reaches_into_a_targets_folder():
+    """But for skl2onnx's converter, which splices in an ONNX graph, and `compile`'s C++."""
+    owners = {"sklearn": {"onnx"}, "compiling": {"cpp"}}
     assert not [
-        imported
+        (module, imported)
+        for module, imported in imports()
+        if (room := room_of(module)) not in FRONT
+        and folder_of(imported) not in {None, own := folder_of(module), *BORROWS_FROM.get(own, ())}
+        and folder_of(imported) not in owners.get(room, ())
+    ]
+
+
+def test_exporting_and_verification_name_no_target():
+    names = [
+        *map(re.escape, TARGETS),
+        *(re.escape(form) for x in TARGETS.values() for form in x.forms if form != "text"),
+    ]
+    named = re.compile(rf"(?<!\w)({'|'.join(names)})(?!\w)")
+    assert not [
+        (module, node.value)
         for module, code in MODULES.items()
         if room_of(module) in ("verification", "exporting")
-        for imported in imported_by(ast.walk(code))
-        if room_of(imported) == "exporters" and imported.split(".")[2] in folders
+        for node in ast.walk(code)
+        if isinstance(node, ast.Constant) and named.search(str(node.value))
     ]
 
 

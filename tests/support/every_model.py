@@ -10,7 +10,7 @@ from importers.oracle import SAVED
 from support.derived_models import DERIVED_HAZARDS, random_derived_model
 from support.hazards import HAZARDS
 from support.random_models import random_model, random_rows, random_shape, random_test
-from treegen.ir import Feature, Leaves, Model, Tree
+from treegen.ir import Feature, Leaves, Link, Model, Tree
 from treegen.ir.conditions import compare
 from treegen.search.edge_rows import find_edge_rows
 
@@ -43,6 +43,8 @@ def format_1_models():
     models |= {f"wide_{n}": random_model(n, n_trees=n, max_leaves=30) for n in (8, 19)}
     for n in (1, 3):
         models[f"boosted_{n}"] = _boosted(n)
+    for link in ("softplus", "signed_square", "step"):  # the others come up above
+        models[f"link_{link}"] = replace(_boosted(1), output=Link(link, 0.7))
     return models | {f"import_{n}": treegen.load(SAVED / name) for n, name in enumerate(_IMPORTS)}
 
 
