@@ -5,6 +5,7 @@
 import re
 import subprocess
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -193,3 +194,30 @@ def test_it_serves_static_initialisers_of_other_files_and_threads(
     (tmp_path / "main.cpp").write_text(THREADS)
     sources = tmp_path / "early.cpp", tmp_path / "main.cpp"
     subprocess.run([build(*sources, compiler=compiler, flags=["-pthread"])], check=True)
+
+
+BOUNDS = ["60", "0.7", "-0.5057449", "0", "100", "1.1", "1e20", "inf"]
+
+THRESHOLDS = r"""
+#include <cstdio>
+#include "m.hpp"
+int main() { for (auto node = m::tree; node->right; node = node->right) std::printf("%.17g\n", node->threshold); }
+"""
+
+
+@pytest.mark.parametrize("most_terms", [400, 0])
+def test_a_strict_bound_is_exact_for_numbers_that_no_float_holds(
+    tmp_path, build, monkeypatch, most_terms
+):
+    """C4.5 cuts at a training value, which may lie just above the float that it rounds to."""
+    monkeypatch.setattr(node_text, "_MOST_TERMS", most_terms)
+    lines = ["format 1", "precision float32"]
+    lines += [f"feature x{n}: number" for n in range(len(BOUNDS))] + ["target y: {3, 7}", "tree:"]
+    lines += [f"    if x{n} < {bound}:\n        return 7" for n, bound in enumerate(BOUNDS)]
+    treegen.export(parse_model("\n".join([*lines, "    return 3\n"])), tmp_path / "m.hpp")
+    (tmp_path / "main.cpp").write_text(THRESHOLDS)
+    printed = subprocess.check_output([build(tmp_path / "main.cpp")], text=True).split()
+    for bound, threshold in zip(BOUNDS, map(float, printed), strict=True):
+        assert np.float32(threshold) < np.float32(bound)
+        if bound != "inf":
+            assert np.float32(np.nextafter(threshold, np.inf)) == np.float32(bound)

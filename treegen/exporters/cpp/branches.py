@@ -11,6 +11,7 @@ from treegen.exporters.cpp.formulas import has_lets
 from treegen.exporters.cpp.syntax import (
     braced,
     braced_numbers,
+    feature_identifiers,
     inner_identifiers,
     label_literal,
     number_type,
@@ -51,10 +52,8 @@ def core(model: Model) -> Core:
     function_names = [
         subroutine_name(model, n, node) for n, each in enumerate(subroutines) for node in each
     ]
-    names = inner_identifiers(
-        (feature.name for feature in model.columns),
-        fallback="feature",
-        reserved=[*_IN_SCOPE, *function_names],
+    names = feature_identifiers(
+        (feature.name for feature in model.columns), reserved=[*_IN_SCOPE, *function_names]
     )
     constants = {
         names[column]: _constants(model, column)

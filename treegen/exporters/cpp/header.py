@@ -16,7 +16,7 @@ from treegen.exporters.cpp.syntax import (
     braced,
     category_text,
     constant_label_type,
-    inner_identifiers,
+    feature_identifiers,
     label_literal,
     label_type,
     namespace_of,
@@ -113,11 +113,7 @@ def _example_cell(feature: Feature) -> str:
 
 
 def _interface_values(model: Model) -> dict[str, Any]:
-    members = inner_identifiers(
-        (feature.name for feature in model.features),
-        fallback="feature",
-        reserved=["Input", "Text", "std"],
-    )
+    members = feature_identifiers(feature.name for feature in model.features)
     return {
         "n_features": len(model.features),
         "n_trees": len(model.trees),
@@ -164,11 +160,14 @@ def _input_lines(model: Model, members: list[str]) -> list[str]:
         remark = "" if member == feature.name else f"  // {comment_text(name_text(feature.name))}"
         return feature.kind == "text", remark
 
+    text_type = "struct Text" if "Text" in members else "Text"  # the member hides the type
     lines = []
     pairs = zip(model.features, members, strict=True)
     for (is_text, remark), group in groupby(pairs, kind_and_remark):
         words = [f"{member}{{}}," if is_text else f"{member} = NAN," for _, member in group]
-        declaration = filled(["Text" if is_text else "double", *words], "", " " * 8, LINE_WIDTH - 4)
+        declaration = filled(
+            [text_type if is_text else "double", *words], "", " " * 8, LINE_WIDTH - 4
+        )
         lines.append(f"{declaration[:-1]};{remark}")
     return lines
 

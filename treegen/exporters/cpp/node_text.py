@@ -11,7 +11,7 @@ from treegen.exporters.cpp.syntax import (
     LINE_WIDTH,
     braced,
     category_text,
-    inner_identifiers,
+    feature_identifiers,
     label_literal,
     text_literal,
 )
@@ -151,6 +151,15 @@ def _bound(model: Model, test: Cut) -> tuple[str, str]:
     return {"<=": ">", "<": ">="}[sign] if test.negated else sign, number.replace("inf", "HUGE_VAL")
 
 
+def _below(model: Model, test: Cut, bound: float) -> float:
+    """The largest double that is less than `bound` once it is rounded as the model rounds."""
+    if model.precision != "float32" or math.isinf(bound):
+        return test.threshold
+    middle = (test.threshold + float(np.float32(bound))) / 2
+    rounds_down = float(np.float32(middle)) == test.threshold
+    return middle if rounds_down else math.nextafter(middle, -math.inf)
+
+
 class Function(NamedTuple):
     columns: str  # the declaration of those that it tests
     body: str
@@ -161,10 +170,8 @@ class Expressions:
 
     def __init__(self, model: Model, leaves: LeafText) -> None:
         self._model, self._leaves = model, leaves
-        self._names = inner_identifiers(
-            (column.name for column in model.columns),
-            fallback="feature",
-            reserved=_IN_SCOPE.split(),
+        self._names = feature_identifiers(
+            (column.name for column in model.columns), reserved=_IN_SCOPE.split()
         )
         self._tested: set[int] = set()
         self.builders: set[str] = set()
@@ -309,9 +316,8 @@ class _Lister:
             self._add_cases(test.feature, dict.fromkeys(test.members, inside), outside, missing)
             return
         sign, number = _bound(self._model, Cut(test.feature, test.threshold))
-        threshold = number_literal(
-            float(number.replace("HUGE_VAL", "inf")) if sign == "<=" else test.threshold
-        )
+        written = float(number.replace("HUGE_VAL", "inf"))
+        threshold = number_literal(written if sign == "<=" else _below(self._model, test, written))
         remark = f"{self._names[test.feature]} {sign} {number}"
         self._add_split(f"{test.feature}, {threshold}, {inside}, {outside}, {missing}", remark)
 

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 
 from treegen.exporters.c_syntax import RESERVED, number_literal, string_literal
+from treegen.exporters.cpp.macros import is_macro
 from treegen.exporters.identifiers import make_identifiers
 from treegen.ir import Label, Model
 from treegen.ir.features import kind_of
@@ -26,7 +27,7 @@ _GLOBALS = """
     environ
     BUFSIZ DOMAIN EDOM EOF ERANGE FILE HUGE INFINITY NAN NDEBUG NULL OVERFLOW UNDERFLOW
 """
-_MIXED_CASE_MACROS = ("L_ctermid", "L_cuserid", "L_tmpnam", "P_tmpdir")
+_FREE_IN_CPP = ("complex", "imaginary", "noreturn", "pixel", "restrict", "sun", "vector")
 
 
 def number_type(model: Model) -> str:
@@ -105,16 +106,44 @@ def namespace_of(name: str) -> str:
     return "model" if identifier == "model_0" != name else identifier
 
 
+def feature_identifiers(names: Iterable[str], *, reserved: Iterable[str] = ()) -> list[str]:
+    """Each name itself if C++ takes it. A keyword or macro gains `_`, whatever its position."""
+    names = list(names)
+    barred = RESERVED.difference(_FREE_IN_CPP).union(reserved)
+    own = {name for name in names if _is_identifier(name)}
+    made = make_identifiers(names, fallback="feature", keeps=_is_letter)
+    taken, identifiers = set(own), []
+    for name, identifier in zip(names, made, strict=True):
+        identifier = name if name in own else identifier
+        if (
+            identifier in barred
+            or is_macro(identifier)
+            or (name not in own and identifier in taken)
+        ):
+            identifier += "_"
+            while identifier in taken:
+                identifier += "_"
+        taken.add(identifier)
+        identifiers.append(identifier)
+    return identifiers
+
+
 def inner_identifiers(
     names: Iterable[str], *, fallback: str, reserved: Iterable[str] = ()
 ) -> list[str]:
-    """ASCII names in capitals are lowered, since any header may make a macro of one."""
-    lowered = [
-        name.lower() if name.isascii() and (name.isupper() or name[:2] == "M_") else name
-        for name in names
-    ]
-    taken = [*RESERVED, *_MIXED_CASE_MACROS, *reserved]
-    return make_identifiers(lowered, fallback=fallback, reserved=taken, keeps=_is_letter)
+    """For names that no caller writes. Capitals are lowered, since any header may define them."""
+    lowered = [name.lower() if name.isascii() and name.isupper() else name for name in names]
+    made = make_identifiers(
+        lowered, fallback=fallback, reserved=[*RESERVED, *reserved], keeps=_is_letter
+    )
+    return [f"{name}_" if is_macro(name) else name for name in made]
+
+
+def _is_identifier(name: str) -> bool:
+    """The compiler's own names start with `__`, or with `_` and a capital."""
+    is_spelt_so = name.isidentifier() and unicodedata.is_normalized("NFC", name)
+    has_letters = all(char == "_" or _is_letter(char) for char in name)
+    return is_spelt_so and has_letters and not re.match("_[_A-Z]", name)
 
 
 def _is_letter(char: str) -> bool:
