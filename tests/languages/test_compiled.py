@@ -266,6 +266,22 @@ def test_a_small_tree_reads_as_a_person_would_write_it(tmp_path, suffix, line):
     assert line in (tmp_path / f"m{suffix}").read_text()
 
 
+@pytest.mark.parametrize(
+    ("suffix", "members"),
+    [
+        (".go", ["Rate_0 *float64 // `rate %`", "Age *float64", "Rate *float64", "Age_3 *float64"]),
+        (".rs", ["pub rate_0: ", "pub age_1: ", "pub rate: ", "pub age: "]),
+    ],
+)
+def test_a_member_of_input_goes_to_the_feature_of_that_name(tmp_path, suffix, members):
+    features = tuple(map(Feature, ["rate %", "Age", "rate", "age"]))
+    treegen.export(
+        regression(chain(Cut(n, 0.0) for n in range(4)), features), tmp_path / f"m{suffix}"
+    )
+    text = " ".join((tmp_path / f"m{suffix}").read_text().split())
+    assert sorted(members, key=text.index) == members
+
+
 @pytest.mark.parametrize("package", ["", "com..example", "com.int", "a;b"])
 def test_a_java_package_must_be_one(tmp_path, package):
     with pytest.raises(treegen.TreegenError, match="is not a Java package"):

@@ -31,7 +31,20 @@ class InputMember(NamedTuple):
 
 
 def member_names(model: Model, case: Callable[[str], str], reserved: Iterable[str]) -> list[str]:
-    wanted = (case(feature.name) for feature in model.features)
+    """Where names clash, the member goes to the one most like it: `rate`, rather than `rate %`."""
+    names = [feature.name for feature in model.features]
+    wanted, taken = list(map(case, names)), set[str]()
+
+    def unlikeness(column: int) -> tuple[bool, ...]:
+        name, member = names[column], wanted[column]
+        is_plain = name.isascii() and name.isidentifier()
+        return member != name, member.lower() != name.lower(), not is_plain
+
+    for column in sorted(range(len(names)), key=unlikeness):
+        if wanted[column] in taken:
+            wanted[column] += f"_{column}"
+        elif wanted[column]:
+            taken.add(wanted[column])
     return make_identifiers(wanted, fallback=case("feature"), reserved=reserved)
 
 
