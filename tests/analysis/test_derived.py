@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import treegen
@@ -14,7 +15,7 @@ from treegen.analysis.diff import aligned
 from treegen.analysis.simplify import simplify
 from treegen.exporters.picture.dot import dot_source
 from treegen.exporters.picture.sketch import tree_title
-from treegen.ir import Cut, Leaves, Let, Tree
+from treegen.ir import Cut, Feature, Formula, Leaves, Let, Model, Tree
 from treegen.ir.conditions import combine
 from treegen.ir.expressions import apply, read
 from treegen.measures import importances
@@ -100,3 +101,15 @@ def test_show_and_pictures_define_the_lets(tmp_path):
     for text in (run("show", tmp_path / "m.tree").stdout, (tmp_path / "m.dot").read_text()):
         assert "let price = rate * age" in text
         assert "let rate = table city" in text
+
+
+def test_an_output_that_is_missing_in_both_models_is_no_change():
+    def quotient(second_leaf):
+        tree = Tree.from_preorder([Cut(0, 0.0), None, None], Leaves.of_scores([0, second_leaf]))
+        output = Formula((), (apply("divide", 1, read(0)),))
+        return Model((Feature("x"),), ("y",), None, (tree,), output=output)
+
+    rows = pd.DataFrame({"x": [-1.0, 1.0]})
+    assert treegen.diff(quotient(2), quotient(2), rows).equivalent
+    found = treegen.diff(quotient(2), quotient(4), rows).data
+    assert (found.predictions_changed, found.largest_change) == (1, 0.25)

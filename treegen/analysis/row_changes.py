@@ -10,6 +10,7 @@ from treegen.ir import Model, evaluate
 from treegen.ir.floats import Floats
 from treegen.lower.notation import label_text
 from treegen.metrics import score
+from treegen.runtime.agreement import is_within
 
 
 def compare_on_data(
@@ -21,7 +22,8 @@ def compare_on_data(
     rows = np.asarray(cases.rows, np.float64)
     old_raw, new_raw = old.predict_raw(rows), new.predict_raw(rows)
     before, after = _outputs_by_class(old, new, old_raw), _outputs_by_class(new, old, new_raw)
-    moved = (before != after).any(axis=1)
+    differs = ~is_within(0, before, after)  # a formula's output may be missing in both
+    moved = differs.any(axis=1)
     moves: Counter[tuple[Any, Any]] = Counter()
     relabelled = moved
     if old.classes is not None:
@@ -38,9 +40,7 @@ def compare_on_data(
         int(relabelled.sum()),
         int((moved | relabelled).sum()),
         tuple(Move(*pair, count) for pair, count in moves.most_common()),
-        float(
-            np.abs(after - before, where=before != after, out=np.zeros_like(after)).max(initial=0)
-        ),
+        float(np.abs(after[differs] - before[differs]).max(initial=0)),
         old_scores,
         new_scores,
     )

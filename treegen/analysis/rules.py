@@ -53,9 +53,9 @@ def rules_of(model: Model, number: int, search: Search) -> Iterator[Rule]:
         tree.leaves.weights.tolist(),
         leaf_text.answers_with_evidence(model, tree),
     )
-    for leaf, (prediction, weight, evidence) in enumerate(zip(*columns, strict=True)):
+    for leaf, (prediction, weight, answer) in enumerate(zip(*columns, strict=True)):
         stated = None if math.isnan(weight) else weight
-        yield Rule(number, leaf, conditions[leaf], prediction, stated, evidence)
+        yield Rule(number, leaf, conditions[leaf], prediction, stated, answer)
 
 
 def _predictions(model: Model, number: int) -> list[Label | float | tuple[float, ...]]:
