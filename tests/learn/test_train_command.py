@@ -133,9 +133,9 @@ def test_long_training_shows_progress_on_a_terminal_and_ctrl_c_stops_it(tmp_path
 def test_numba_still_compiles_a_function_without_a_module(monkeypatch):
     import numba
 
-    from treegen.runtime import compiling
+    from treegen.runtime import dispatchers
 
-    monkeypatch.setattr(compiling._ANNOUNCER, "announced", False)  # as with a warm cache
+    monkeypatch.setattr(dispatchers._ANNOUNCER, "announced", False)  # as with a warm cache
     made = {}
     exec("def f(x): return x + 1", made)
     assert numba.njit(made["f"])(1) == 2

@@ -61,7 +61,7 @@ class _Part(partial[Any]):
     def compiled(self) -> Any:
         with _lock:
             if self.dispatcher is None:
-                from treegen.runtime.compiling import dispatcher_for
+                from treegen.runtime.dispatchers import dispatcher_for
 
                 self.dispatcher = dispatcher_for(self.func, self.options)
         return self.dispatcher
