@@ -27,7 +27,7 @@ MAY_IMPORT = {
     "learn": {"ir", "lower", "runtime", "metrics", "tables", "loading"},
     "measures": {"ir", "learn", "tables"},
     "exporters": {"ir", "lower", "runtime", "dsl"},
-    "proofs": {"ir", "lower", "search", "dsl", "loading"},
+    "proofs": {"ir", "lower", "search", "runtime", "dsl", "loading"},
     "analysis": {"proofs"}
     | {"ir", "lower", "search", "runtime", "metrics", "tables", "dsl", "loading"},
     "compiling": {"ir", "runtime", "loading", "exporters", "proofs"},

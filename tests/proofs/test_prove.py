@@ -94,6 +94,14 @@ def test_an_example_has_plain_numbers_and_sets_untested_features_apart():
     assert others == "no test reads the rest, so any values will do: height = 0"
 
 
+def test_an_example_avoids_the_numbers_that_predict_reads_as_missing():
+    header = 'format 2\nfeature x: number\ntarget y: number\nread_as_missing {"0"}\ntree:\n'
+    model = parse_model(header + " if x > -0.5 and x < 0.5:\n  return 1\n return 0\n")
+    assert model.predict(treegen.prove(model, then="y < 1").example) == 1
+    model = parse_model(header + " if x == 0:\n  return 1\n return 0\n")
+    assert "exported code takes x = 0 as it is" in str(treegen.prove(model, then="y < 1"))
+
+
 def test_refit_and_compile_let_no_broken_requirement_out(tmp_path):
     path = written(tmp_path, SOUND.replace('return "refuse"', 'return "refuse" {"refuse": 1}'))
     before = path.read_text()

@@ -26,6 +26,7 @@ from treegen.proofs.conditional import ConditionalQuestion
 from treegen.proofs.hunt import Clock, GaveUp, Refuted
 from treegen.proofs.monotonic import MonotonicQuestion
 from treegen.proofs.plain_rows import plainer
+from treegen.runtime.cells import number_in
 
 Row = dict[str, Cell]
 
@@ -89,7 +90,8 @@ def decide(model: Model, requirement: Requirement, seconds: float) -> Proof:
     try:
         question.decide()
     except Refuted as refuted:
-        row = plainer(refuted.row, _numbers_read(model, requirement), question.breaks)
+        numbers = _numbers_read(model, requirement)
+        row = plainer(refuted.row, numbers, question.breaks, _markers(model))
         return _refutation(model, requirement, question.rows_of(row[None]))
     except GaveUp as reason:
         details = [str(reason)]
@@ -98,6 +100,10 @@ def decide(model: Model, requirement: Requirement, seconds: float) -> Proof:
         return Proof("undecided", text, None, bounds, tuple(details))
     is_vacuous = isinstance(question, ConditionalQuestion) and question.is_vacuous
     return Proof("proven", text, details=("no input meets the condition",) * is_vacuous)
+
+
+def _markers(model: Model) -> set[float]:
+    return {number for number in map(number_in, model.na or ()) if number is not None}
 
 
 def _inputs_read(model: Model, requirement: Requirement) -> list[list[int]]:
@@ -134,6 +140,9 @@ def _refutation(model: Model, requirement: Requirement, rows: Floats) -> Proof:
             name = model.features[claim.feature].name
             shown = f"the same row with {row_text({name: example[name]})}"
         details.append(f"{shown or 'any row'} gives {', '.join(said)}")
+    markers = _markers(model)
+    if marked := {n: x for row in examples for n, x in row.items() if n in tested and x in markers}:
+        details.append(f"exported code takes {row_text(marked)} as it is; predict, as missing")
     if others := {name: cell for name, cell in examples[0].items() if name not in tested}:
         details.append(f"no test reads the rest, so any values will do: {row_text(others)}")
     given = (examples[0], examples[1]) if isinstance(claim, Monotonic) else examples[0]
