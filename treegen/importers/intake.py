@@ -76,6 +76,8 @@ def intakes_of(source: Any, model: Model, named: Mapping[int, Sequence[Any]]) ->
     is_sklearn = not is_xgboost and not any(k.startswith(("lightgbm.", "catboost.")) for k in kinds)
     tags = source.__sklearn_tags__() if is_sklearn and hasattr(source, "__sklearn_tags__") else None
     usual = Intake(takes_missing=tags is None or tags.input_tags.allow_nan)
+    if _has_object_categories(source):
+        usual = replace(usual, dtype=object)
     intakes = {}
     for column, feature in enumerate(model.features):
         intake = usual
@@ -89,6 +91,14 @@ def intakes_of(source: Any, model: Model, named: Mapping[int, Sequence[Any]]) ->
             intake = replace(usual, dtype=np.float64)
         intakes[feature.name] = intake
     return intakes
+
+
+def _has_object_categories(source: Any) -> bool:
+    """HistGradientBoosting raises on an array of floats if it was fitted on one of objects."""
+    encoding = getattr(source, "_preprocessor", None)
+    if encoding is None or hasattr(source, "feature_names_in_"):
+        return False
+    return any(each.dtype == object for each in encoding.named_transformers_["encoder"].categories_)
 
 
 def common_intakes(parts: Iterable[Mapping[str, Intake]]) -> dict[str, Intake]:

@@ -1,5 +1,6 @@
 """The raw columns: what kind each is, and which of its values the pipeline takes."""
 
+import warnings
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -7,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from treegen.errors import TreegenError
+from treegen.errors import TreegenError, TreegenWarning
 from treegen.importers.categories import as_categories
 from treegen.importers.intake import LARGEST_FLOAT32, Intake
 from treegen.importers.pipelines.layout import Layout
-from treegen.importers.pipelines.steps import LARGEST, is_missing_value, was_fitted_on_float32
+from treegen.importers.pipelines.steps import LARGEST, is_missing_value
 from treegen.ir import Feature, Model
 from treegen.ir.features import UNSEEN_CODE
 from treegen.ir.floats import Bools, Floats, next_above
@@ -72,17 +73,14 @@ class _Evidence:
 
 
 def axes_of(
-    layout: Layout, final: Model, intakes: Mapping[str, Intake], dtypes: Mapping[int, Any]
+    layout: Layout, final: Model, intakes: Mapping[str, Intake], float32_roots: set[int]
 ) -> list[Axis]:
-    """`dtypes` are those of the training rows, where these are at hand."""
     evidence: dict[int, _Evidence] = defaultdict(_Evidence)
-    narrow = {root for root, dtype in dtypes.items() if dtype == np.float32}
+    narrow = set(float32_roots)
     for stage in layout.stages:
-        is_narrow = was_fitted_on_float32(stage.step)
         for column, reading in zip(stage.inputs, stage.readings, strict=True):
             known = evidence[column.root]
             if column.is_verbatim:
-                narrow.update([column.root] * is_narrow)
                 known.markers += reading.markers
                 known.fills += [reading.fill] * (reading.fill is not None)
                 if getattr(stage.step, "strategy", None) == "constant" and not reading.markers:
@@ -150,6 +148,13 @@ def _missing_value(name: str, known: _Evidence) -> Any:
         raise TreegenError(
             f"the pipeline tells None from NaN in column {name!r}, and both are missing to "
             "treegen: make them all NaN before training"
+        )
+    if "NoneType" in forms and known.fills and not known.markers:
+        warnings.warn(
+            f"column {name!r} had None in training, which its imputer passes over. A missing value "
+            "gets the pipeline's answer for None, not for NaN: make them all NaN before training",
+            TreegenWarning,
+            stacklevel=2,
         )
     return None if "NoneType" in forms else next(iter(forms.values()), known.missing)
 

@@ -24,6 +24,8 @@ class Column(NamedTuple):
     is_flag: bool = False  # it has two values, both finite
     is_approximate: bool = False  # rounding may break its order between neighbouring floats
     function: str = ""  # the place of the last FunctionTransformer that it went through
+    # The stage and position of a StandardScaler that alone has changed the root's values.
+    scaler: tuple[int, int] | None = None
 
 
 class Stage(NamedTuple):
@@ -187,6 +189,10 @@ def _add_stage(visit: _Visit, layout: Layout) -> list[Column]:
     columns = [_derived(inputs[parent], effect, layout) for parent, effect in behaviour.outputs]
     if is_function:
         return [each._replace(function=place, is_flag=False) for each in columns]
+    if "sklearn.StandardScaler" in lineage(step):
+        for n, given in enumerate(inputs):
+            if given.is_verbatim and not given.is_filled:  # an imputer would have kept the type
+                columns[n] = columns[n]._replace(scaler=(len(layout.stages) - 1, n))
     return columns
 
 
@@ -197,6 +203,7 @@ def _derived(parent: Column, effect: str, layout: Layout) -> Column:
         layout.measured.add(parent.root)
     return parent._replace(
         is_verbatim=False,
+        scaler=None,
         is_flag=parent.is_flag or effect in ("flag", "indicate"),
         is_approximate=parent.is_approximate or effect == "approximate",
     )

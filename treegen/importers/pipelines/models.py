@@ -1,7 +1,7 @@
 """A fitted pipeline as one model over its raw columns."""
 
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -12,9 +12,10 @@ from numpy.typing import NDArray
 from treegen.errors import TreegenError
 from treegen.importers.imported import Imported, Part, Unwrapping
 from treegen.importers.intake import Intake, lineage, overlap
-from treegen.importers.pipelines.axes import axes_of
+from treegen.importers.pipelines.axes import Axis, axes_of
 from treegen.importers.pipelines.domains import around, divide_axes, split_where_passed
 from treegen.importers.pipelines.layout import Layout, lay_out, split_pipeline
+from treegen.importers.pipelines.precision import float32_roots
 from treegen.importers.pipelines.probing import Probe, Prober
 from treegen.importers.pipelines.rewriting import over_raw_columns
 from treegen.importers.sample import Sample
@@ -41,8 +42,11 @@ def import_pipeline(pipeline: Any, sample: Sample | None) -> Unwrapping:
             f"{place} takes {len(final.model.features)} columns, but treegen can follow "
             f"{len(layout.columns)} through the steps before it"
         )
+    with np.errstate(all="ignore"):
+        narrow = float32_roots(layout, final, {} if rows is None else dict(enumerate(rows.dtypes)))
+    axes = axes_of(layout, final.model, final.intakes, narrow)
     with _quietly():
-        return _folded(final, layout, {} if rows is None else dict(enumerate(rows.dtypes)))
+        return _folded(final, layout, axes)
 
 
 @contextmanager
@@ -55,8 +59,7 @@ def _quietly() -> Iterator[None]:
         yield
 
 
-def _folded(final: Imported, layout: Layout, dtypes: Mapping[int, Any]) -> Imported:
-    axes = axes_of(layout, final.model, final.intakes, dtypes)
+def _folded(final: Imported, layout: Layout, axes: list[Axis]) -> Imported:
     divide_axes(layout, axes)
     prober = Prober(layout, axes, layout.route)
     try:
