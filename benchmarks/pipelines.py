@@ -4,6 +4,10 @@
 
 The data is the adult census table. Converting should take at most twice as long as it does for the
 final model alone, and the C++ should score at least 20 times as fast as the pipeline.
+
+The pipeline always starts from a frame. The C++ is timed twice: from a float64 array in which the
+categories are already codes, as a C++ caller holds them, and from the same frame through Python,
+which then spends most of the time on turning text into codes.
 """
 
 import argparse
@@ -76,10 +80,11 @@ def speed(X, y, later, n_trees):
             ]
         )
     print(
-        f"{n_trees} trees after an imputer, a scaler and one-hot; {len(later)} rows; one thread\n"
+        f"{n_trees} trees after an imputer, a scaler and one-hot; {len(later)} rows; one thread."
+        "\nThe C++ columns give its speed over that of the pipeline on the frame.\n"
     )
     print_table(
-        ["model", "convert", "over the bare model's", "C++ over the pipeline", "from the frame"],
+        ["model", "convert", "over the bare model's", "C++, coded rows", "C++, the frame"],
         rows,
     )
 
