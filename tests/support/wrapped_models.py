@@ -1,16 +1,38 @@
-"""Imported wrappers, one for each shape of output that they make."""
+"""A pipeline, CatBoost's counters, and a wrapper for each shape of output that wrappers make."""
 
 from functools import cache
 
+from catboost import CatBoostClassifier
 from sklearn import ensemble
 from sklearn.calibration import CalibratedClassifierCV
-from sklearn.compose import TransformedTargetRegressor
+from sklearn.compose import TransformedTargetRegressor, make_column_transformer
+from sklearn.impute import SimpleImputer
 from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.multiclass import OneVsRestClassifier
-from sklearn.preprocessing import PowerTransformer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import KBinsDiscretizer, OneHotEncoder, PowerTransformer, StandardScaler
 
 import treegen
 from importers.oracle import classes_of, numbers
+from importers.people import people
+
+
+def _on_a_messy_frame():
+    X, y = people(300)
+    steps = make_column_transformer(
+        (make_pipeline(SimpleImputer(add_indicator=True), StandardScaler()), ["income", "balance"]),
+        (KBinsDiscretizer(4), ["age"]),
+        (OneHotEncoder(handle_unknown="ignore"), ["job", "rooms", "rate", "owner"]),
+    )
+    forest = ensemble.RandomForestClassifier(3, max_depth=4, random_state=0)
+    named = X[["age", "job", "city", "rooms", "plan"]].fillna("none")
+    counting = CatBoostClassifier(
+        8, depth=3, cat_features=[1, 2, 3, 4], verbose=0, allow_writing_files=False, thread_count=1
+    )
+    counters = treegen.convert(counting.fit(named, y), data=named, check=False)
+    assert counters.lets
+    pipeline = treegen.convert(make_pipeline(steps, forest).fit(X, y), check=False)
+    return {"pipeline": pipeline, "counters": counters}
 
 
 @cache
@@ -32,7 +54,7 @@ def wrapped_models():
         "power": (TransformedTargetRegressor(regression, transformer=PowerTransformer()), value),
         "isolation": (ensemble.IsolationForest(n_estimators=3, max_samples=9, random_state=0), two),
     }
-    return {
+    return _on_a_messy_frame() | {
         name: treegen.convert(wrapper.fit(X, y), check=False)
         for name, (wrapper, y) in wrappers.items()
     }
