@@ -47,6 +47,7 @@ from xgboost import XGBClassifier
 import treegen
 from importers.people import NUMBERS, TEXTS, assert_same, people
 from support import needs
+from support.commands import run
 from treegen.sklearn import CARTClassifier
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -350,10 +351,72 @@ def test_a_pipeline_fitted_on_float32_computes_in_it(scaler):
     X, y = people(400)
     X = X[NUMBERS].astype(np.float32)
     pipeline = make_pipeline(scaler, xgboost()).fit(X, y)
-    # A StandardScaler keeps no trace of the type.
-    model = treegen.convert(pipeline, data=X if isinstance(scaler, StandardScaler) else None)
+    model = treegen.convert(pipeline)
     assert model.precision == "float32"
     assert_same(model, pipeline, X)
+
+
+@pytest.mark.filterwarnings("error::treegen.TreegenWarning")
+@pytest.mark.parametrize("final", [xgboost, tree, lightgbm])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("names", [["age", "rooms"], ["a", "b", "c"]])
+def test_the_type_that_a_standard_scaler_had_is_found(final, dtype, names):
+    X, y = people(400)
+    X[["a", "b", "c"]] = np.random.default_rng(0).normal(size=(400, 3))
+    X = X[names].astype(dtype)
+    pipeline = make_pipeline(StandardScaler(), final()).fit(X, y)
+    model = treegen.convert(pipeline)
+    assert model.precision == dtype.__name__
+    assert_same(model, pipeline, X)
+
+
+def test_a_doubt_about_the_type_is_told_and_data_settles_it():
+    X, y = people(400)
+    X = (X[["income", "balance"]] / [1, 7]).astype(np.float32)
+    pipeline = make_pipeline(StandardScaler(), tree().set_params(max_depth=1)).fit(X, y)
+    with pytest.warns(treegen.TreegenWarning, match="may have been fitted on float32"):
+        treegen.convert(pipeline)
+    assert treegen.convert(pipeline, data=X[:2]).precision == "float32"
+
+
+def test_small_integers_beside_float32_are_scaled_in_it():
+    X, y = people(400)
+    X = X[NUMBERS].astype(np.float32).astype({"age": np.int16})
+    pipeline = make_pipeline(StandardScaler(), xgboost()).fit(X, y)
+    assert_same(treegen.convert(pipeline, data=X), pipeline, X)
+
+
+def test_native_categories_in_an_array_of_objects():
+    X, y = people(300)
+    steps = make_column_transformer((ordinal(np.nan), TEXTS), ("passthrough", ["age", "owner"]))
+    pipeline = make_pipeline(steps, histogram(categorical_features=[0, 1])).fit(X, y)
+    assert_same(treegen.convert(pipeline), pipeline, people(300, later=True)[0])
+
+
+def test_none_that_an_imputer_passes_over_is_told():
+    X, y = people(200)
+    X = X[TEXTS].astype(object).where(X[TEXTS].notna(), None)
+    steps = SimpleImputer(strategy="constant", fill_value="other"), one_hot(), tree()
+    pipeline = make_pipeline(*steps).fit(X, y)
+    with pytest.warns(treegen.TreegenWarning, match="answer for None, not for NaN"):
+        assert_same(treegen.convert(pipeline), pipeline, X)
+
+
+def test_the_commands_pass_over_dropped_text_columns(tmp_path):
+    X, y = people(200)
+    old, new, table = (tmp_path / name for name in ("old.joblib", "new.joblib", "rows.csv"))
+    X.to_csv(table, index=False)
+    for path, texts in (old, TEXTS), (new, ["job", "plan"]):
+        steps = make_column_transformer((filled(StandardScaler()), NUMBERS), (one_hot(), texts))
+        joblib.dump(make_pipeline(steps, tree().set_params(max_depth=5)).fit(X, y), path)
+    given = "--trust-pickle", "--data", table
+    run("export", old, "-o", tmp_path / "old.py", *given)
+    assert " agrees" in run("verify", old, tmp_path / "old.py", *given).stdout
+    pipelines = joblib.load(old), joblib.load(new)
+    changed = np.count_nonzero(pipelines[0].predict(X) != pipelines[1].predict(X))
+    difference = treegen.diff(*map(treegen.convert, pipelines), data=table)
+    assert difference.data.predictions_changed == changed > 0
+    assert treegen.verify(treegen.convert(pipelines[0]), tmp_path / "old.py", data=X).ok
 
 
 def test_the_text_is_in_the_users_own_terms(tmp_path):

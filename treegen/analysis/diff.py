@@ -83,8 +83,13 @@ def aligned(old: Model, new: Model) -> tuple[Model, Model]:
 
 def _merged_features(old: Model, new: Model) -> tuple[Feature, ...]:
     merged = {feature.name: feature for feature in old.features}
+    old_reads, new_reads = ({m.features[n].name for n in m.used_features} for m in (old, new))
     for feature in new.features:
         first = merged.setdefault(feature.name, feature)
+        # A pipeline cannot tell the kind of a column that it drops.
+        if first.kind != feature.kind and feature.name not in old_reads & new_reads:
+            merged[feature.name] = feature if feature.name in new_reads else first
+            continue
         if first.kind != feature.kind:
             before, after = (_KINDS.get(each.kind, "a boolean") for each in (first, feature))
             raise TreegenError(

@@ -18,7 +18,9 @@ def compare_on_data(
 ) -> tuple[Floats, DataDifference]:
     from treegen.tables.scoring import read_rows
 
-    cases = read_rows(old, data, answers="optional", **reading)
+    cases = read_rows(
+        old, data, answers="optional", tested_only=True, also=new.used_features, **reading
+    )
     rows = np.asarray(cases.rows, np.float64)
     old_raw, new_raw = old.predict_raw(rows), new.predict_raw(rows)
     before, after = _outputs_by_class(old, new, old_raw), _outputs_by_class(new, old, new_raw)

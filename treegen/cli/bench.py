@@ -41,7 +41,7 @@ def command(model_path: Path, data: Path | None, styles: tuple[str, ...], **opti
     model = treegen.load(model_path)
     reading = take(options, READING_OPTIONS)
     if data is not None:
-        rows = read_rows(model, data, **reading).rows
+        rows = read_rows(model, data, tested_only=True, **reading).rows
     elif reading:
         raise click.UsageError("the options for reading a table need DATA")
     else:

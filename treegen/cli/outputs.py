@@ -74,7 +74,7 @@ def rows_from(model: Model, data: Path | None, options: dict[str, Any]) -> Float
         return None
     from treegen.tables.scoring import read_rows
 
-    return read_rows(model, data, **reading).rows.astype(float)
+    return read_rows(model, data, tested_only=True, **reading).rows.astype(float)
 
 
 def check_outputs(outputs: Outputs, options: Mapping[str, Any], *, verify: bool) -> None:

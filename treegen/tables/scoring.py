@@ -36,15 +36,16 @@ def read_rows(
     answers: Literal["no", "optional", "required"] = "no",
     target: str | None = None,
     tested_only: bool = False,
+    also: Sequence[int] = (),
     **reading: Any,
 ) -> Cases:
     """All rows of a path, "-", a frame or an array. `target` names the column of answers.
 
     Where answers are required, a row without one is left out. Where they are optional, every row
     stays, and there are answers only if every row has one. With `tested_only`, a feature that no
-    test reads may be absent, and its cells are not read.
+    test reads may be absent, and its cells are not read, unless it is in `also`.
     """
-    needed = model.used_features if tested_only else range(len(model.features))
+    needed = sorted({*model.used_features, *also} if tested_only else range(len(model.features)))
     source = [source] if is_one_row(source) else source
     if isinstance(source, np.ndarray | list | tuple) and answers != "required":
         return Cases(RowReader(model.features, needed, model.na).read(source))

@@ -231,4 +231,4 @@ def _read_rows(model: Model, data: Any) -> Floats:
         return np.asarray(encode_rows(model.features, data), np.float64)
     from treegen.tables.scoring import read_rows
 
-    return np.asarray(read_rows(model, data).rows, np.float64)
+    return np.asarray(read_rows(model, data, tested_only=True).rows, np.float64)
