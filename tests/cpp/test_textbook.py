@@ -221,3 +221,17 @@ def test_a_strict_bound_is_exact_for_numbers_that_no_float_holds(
         assert np.float32(threshold) < np.float32(bound)
         if bound != "inf":
             assert np.float32(np.nextafter(threshold, np.inf)) == np.float32(bound)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_printed_thresholds_part_unrounded_training_rows_without_float32(tmp_path, dtype):
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame(rng.normal(size=(600, 2)).astype(dtype), columns=["a", "b"])
+    labels = np.where(np.sin(5 * rows.a) > rows.b, "over", "under")
+    model = treegen.train(rows.assign(y=labels), algorithm="c4.5", prune="none")
+    treegen.export(model, tmp_path / "m.tree")
+    text = (tmp_path / "m.tree").read_text()
+    assert "precision float32" in text
+    assert text.count("<=") > 8
+    in_doubles = parse_model(text.replace("precision float32", "precision float64"))
+    assert (in_doubles.apply(rows) == model.apply(rows)).all()

@@ -94,4 +94,12 @@ def narrowed(low: Floats, threshold: Floats, high: Floats) -> tuple[Floats, Prec
     overflows = np.isinf(threshold32) & np.isfinite(threshold)
     if (low32 >= high32).any() or overflows.any():
         return threshold, "float64"
-    return np.where(threshold32 >= high32, low32, threshold32).astype(np.float64), "float32"
+    threshold32 = np.where(threshold32 >= high32, low32, threshold32)
+    # A threshold is printed as its shortest decimal, and code that compares doubles with that
+    # must still send `low` left. Where the decimal falls short, the next float32 serves.
+    with np.errstate(over="ignore", under="ignore"):
+        following = np.nextafter(threshold32, np.float32(np.inf))
+    tight = np.flatnonzero((threshold32 == low32) & (following < high32))
+    short = tight[threshold32[tight].astype(str).astype(np.float64) < low[tight]]
+    threshold32[short] = following[short]
+    return threshold32.astype(np.float64), "float32"
