@@ -69,6 +69,9 @@ def test_categories_match_by_their_bytes_under_a_case_blind_collation(dialect, r
         MISSING,
     ]
     assert read(("a", "A"), kind, ["'A'", "'a'", "'á'"], before) == ["A", "a", UNSEEN]
+    accented = tuple(f"é{n}" for n in range(20))
+    cells = ["'é3'", "' é4'", "'e\u03015'", "'E\u03015'", "'e5'", "' '", "NULL"]
+    assert read(accented, kind, cells, before) == ["é3", "é4", "é5", *[UNSEEN] * 2, *[MISSING] * 2]
 
 
 def test_any_space_around_a_category_is_ignored_as_in_python(dialect, read):

@@ -40,6 +40,7 @@ class Dialect:
     truth_as_text: str | None = None  # where a boolean does not become 'true' or 'false'
     trimmed: str
     bytewise: str = "{0}"  # a text that compares by its bytes
+    looked_up: str | None = None  # {0} among {keys}, where CASE would work it out for each of them
 
     # Ends a stage, so that the planner does not copy its expressions into each of their uses.
     fence: str = ""
@@ -100,6 +101,7 @@ DIALECTS = {
         is_number="regexp_matches(typeof({0}), '^(FLOAT|DOUBLE|DECIMAL.*|[A-Z]*INT(EGER)?)$')",
         trimmed=f"regexp_replace({{0}},\n  '^{_DUCKDB_SPACE}+|{_DUCKDB_SPACE}+$', '', 'g')",
         bytewise='{0} COLLATE "binary"',
+        looked_up="[{values}][list_position(\n  [{keys}],\n  {0})]",
         max_columns=10_000,
     ),
     "postgres": Dialect(

@@ -4,6 +4,7 @@ A cell means what it means to `runtime.cells`, as far as SQL can follow it.
 """
 
 from collections import Counter
+from collections.abc import Iterable
 
 from treegen.exporters.inputs import InputMember
 from treegen.exporters.printer import filled
@@ -11,6 +12,8 @@ from treegen.exporters.sql.dialects import Dialect
 from treegen.exporters.sql.stages import indented
 from treegen.ir.features import UNSEEN_CODE
 from treegen.runtime.cells import TRUTH, number_in
+
+_LONGEST_SWITCH = 8
 
 
 def input_value(dialect: Dialect, member: InputMember, cell: str) -> str:
@@ -40,8 +43,7 @@ def _category(dialect: Dialect, member: InputMember, cell: str) -> str:
         value = _case(spelt, f"NULLIF(LOWER({whole}), 'nan')", _any_number(dialect, cell))
         arms.append((dialect.is_number.format(cell), value))
     # Most cells are spelt as the model spells them, and are spared the cost of trimming.
-    exact = filled([f"{dialect.text(text)}," for text in texts], "", "  ")[:-1]
-    arms.append((f"{whole} IN ({exact})\n ", whole))
+    arms.append((f"{whole} IN ({_listed(map(dialect.text, texts))})\n ", whole))
     return dialect.bytewise.format(_case(arms, _respelt(dialect, member, cell)))
 
 
@@ -59,6 +61,9 @@ def _respelt(dialect: Dialect, member: InputMember, cell: str) -> str:
         for spelling, code in member.other_spellings.items()
     }
     value = f"NULLIF({trimmed}, '')"
+    if dialect.looked_up and len(others) > _LONGEST_SWITCH:
+        keys, values = _listed(map(dialect.text, others)), _listed(others.values())
+        return f"COALESCE({dialect.looked_up.format(trimmed, keys=keys, values=values)},\n{value})"
     return _switch(dialect, trimmed, others, value) if others else value
 
 
@@ -75,6 +80,10 @@ def _numerals(texts: list[str]) -> dict[float, str]:
 
 def _any_number(dialect: Dialect, cell: str) -> str:
     return dialect.without_nan.format((dialect.any_as_number or dialect.as_number).format(cell))
+
+
+def _listed(items: Iterable[str]) -> str:
+    return filled([f"{item}," for item in items], "", "  ")[:-1]
 
 
 def _switch(dialect: Dialect, subject: str, values: dict[str, str], otherwise: str) -> str:
