@@ -48,6 +48,7 @@ import treegen
 from importers.people import NUMBERS, TEXTS, assert_same, people
 from support import needs
 from support.commands import run
+from treegen.importers.self_check import rows_to_check
 from treegen.sklearn import CARTClassifier
 
 pytestmark = pytest.mark.filterwarnings("ignore")
@@ -368,6 +369,24 @@ def test_the_type_that_a_standard_scaler_had_is_found(final, dtype, names):
     model = treegen.convert(pipeline)
     assert model.precision == dtype.__name__
     assert_same(model, pipeline, X)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.int16, np.float64])
+def test_the_type_that_a_function_had_is_found(dtype):
+    X, y = people(400)
+    X = X[["age", "rooms"]].astype(dtype)
+    pipeline = make_pipeline(function(np.log1p), xgboost().set_params(n_estimators=30)).fit(X, y)
+    assert_same(treegen.convert(pipeline), pipeline, X)
+
+
+def test_widened_thresholds_are_no_sign_of_float32():
+    X, y = people(400)
+    X = X[["age", "balance"]]
+    members = [("tree", tree()), ("stump", histogram(max_depth=1))]
+    pipeline = make_pipeline(StandardScaler(), VotingClassifier(members, voting="soft")).fit(X, y)
+    model = treegen.convert(pipeline)
+    edges = pd.DataFrame(rows_to_check(model).clip(-1e9, 1e9), columns=X.columns)
+    np.testing.assert_allclose(model.predict_proba(edges), pipeline.predict_proba(edges), atol=1e-9)
 
 
 def test_a_doubt_about_the_type_is_told_and_data_settles_it():

@@ -15,7 +15,7 @@ from treegen.importers.intake import Intake, lineage, overlap
 from treegen.importers.pipelines.axes import Axis, axes_of
 from treegen.importers.pipelines.domains import around, divide_axes, split_where_passed
 from treegen.importers.pipelines.layout import Layout, lay_out, split_pipeline
-from treegen.importers.pipelines.precision import float32_roots
+from treegen.importers.pipelines.precision import float32_roots, misplaced_roots
 from treegen.importers.pipelines.probing import Probe, Prober
 from treegen.importers.pipelines.rewriting import over_raw_columns
 from treegen.importers.sample import Sample
@@ -46,7 +46,16 @@ def import_pipeline(pipeline: Any, sample: Sample | None) -> Unwrapping:
         narrow = float32_roots(layout, final, {} if rows is None else dict(enumerate(rows.dtypes)))
     axes = axes_of(layout, final.model, final.intakes, narrow)
     with _quietly():
-        return _folded(final, layout, axes)
+        whole = _folded(final, layout, axes)
+        if doubted := misplaced_roots(layout, whole, np.float64) - narrow:
+            # A function that is given several columns computes in one type.
+            for stage in layout.stages:
+                roots = {each.root for each in stage.inputs if each.is_verbatim}
+                doubted |= roots if stage.is_function and roots & doubted else set()
+            axes = axes_of(layout, final.model, final.intakes, narrow | doubted)
+            other = _folded(final, layout, axes)
+            return whole if misplaced_roots(layout, other, np.float32) & doubted else other
+        return whole
 
 
 @contextmanager

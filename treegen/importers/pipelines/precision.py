@@ -1,12 +1,13 @@
 """Which raw columns were float32 in training, in which scikit-learn's steps round differently.
 
-Most steps keep the type. A StandardScaler does not, but the thresholds after it were made from
-its results, and so bear the marks of its rounding.
+Most steps keep the type. A StandardScaler and a function do not, but the thresholds after them
+were made from their results, and so bear the marks of their rounding.
 """
 
 import warnings
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +16,9 @@ from treegen.errors import TreegenWarning
 from treegen.importers.imported import Imported
 from treegen.importers.pipelines.layout import Layout
 from treegen.importers.pipelines.steps import was_fitted_on_float32
-from treegen.ir.floats import Bools, Floats, round_down
+from treegen.ir import Cut, Tree
+from treegen.ir.conditions import tests_in
+from treegen.ir.floats import Bools, Floats, Ints, round_down
 
 _MAX_THRESHOLDS = 300  # of a column
 _DECIMALS = (0, 1, 2)
@@ -69,6 +72,42 @@ def float32_roots(layout: Layout, final: Imported, dtypes: Mapping[int, Any]) ->
     return narrow
 
 
+def misplaced_roots(layout: Layout, folded: Imported, dtype: Any) -> set[int]:
+    """The roots behind a function whose round values, in this type, are on the wrong side.
+
+    XGBoost splits just below a value that it met, so none lies just below a threshold.
+    """
+    roots = {each.root for each in layout.columns if each.function}
+    if not (trees := _xgboost_trees(folded)):
+        return set()
+    features, thresholds = _splits_of(trees)
+    misplaced = set()
+    for root in roots:
+        own = np.unique(thresholds[features == root])
+        # At -1 and 0 the logarithms end.
+        own = own[(np.abs(own) > 0.005) & ~np.isclose(own, -1) & (np.abs(own) < 20_000)]
+        met = np.where(np.abs(own) < 200, own.round(2), own.round()).astype(dtype)
+        is_near = np.abs(own - met) < 4e-6 * np.abs(own)
+        if (is_near & (met <= own)).any() and is_near.mean() > 0.7:
+            misplaced.add(root)
+    return misplaced
+
+
+def _xgboost_trees(imported: Imported) -> list[Tree]:
+    trees, flags = imported.model.trees, imported.from_xgboost
+    if len(flags) != len(trees):  # a wrapper has left some out
+        flags = (any(flags) and all(flags),) * len(trees)
+    return list(compress(trees, flags))
+
+
+def _splits_of(trees: Sequence[Tree]) -> tuple[Ints, Floats]:
+    conditions = {each for tree in trees for each in tree.side_table.values()}
+    cuts = [test for each in conditions for test in tests_in(each) if isinstance(test, Cut)]
+    features = [*(tree.feature for tree in trees), np.array([c.feature for c in cuts], np.int32)]
+    thresholds = [*(tree.threshold for tree in trees), np.array([c.threshold for c in cuts])]
+    return np.concatenate(features), np.concatenate(thresholds, dtype=np.float64)
+
+
 def _evidence_by_stage(layout: Layout, final: Imported, known: set[int]) -> dict[int, float]:
     """The weight of evidence that each scaler computed in float32."""
     scaled = {
@@ -76,11 +115,15 @@ def _evidence_by_stage(layout: Layout, final: Imported, known: set[int]) -> dict
         for n, each in enumerate(layout.columns)
         if each.scaler and not each.function and each.root not in known
     }
-    if not scaled or len(set(final.from_xgboost)) > 1:
+    if not scaled:
         return {}
-    features = np.concatenate([tree.feature for tree in final.model.trees])
-    thresholds = np.concatenate([tree.threshold for tree in final.model.trees])
-    weigh = _of_values if any(final.from_xgboost) else _of_midpoints
+    features, thresholds = _splits_of(_xgboost_trees(final) or final.model.trees)
+    # A wrapper's float64 thresholds may be those of a float32 model, widened.
+    if final.model.precision == "float64" and final.leaf_ids:
+        weigh = _of_digits
+    else:
+        weigh = _of_values if _xgboost_trees(final) else _of_midpoints
+        thresholds = round_down(thresholds, "float32")
     weights: dict[int, float] = defaultdict(float)
     for column, (number, position) in scaled.items():
         step = layout.stages[number].step
@@ -91,8 +134,7 @@ def _evidence_by_stage(layout: Layout, final: Imported, known: set[int]) -> dict
         own = np.unique(thresholds[features == column]).astype(np.float64)
         own = own[(np.abs(own) > 1e-30) & (np.abs(own) < 1e30)]
         if len(own := own[:: len(own) // _MAX_THRESHOLDS + 1]):
-            is_wide = final.model.precision == "float64"
-            weights[number] += (_of_digits if is_wide else weigh)(own, scaling)
+            weights[number] += weigh(own, scaling)
     return weights
 
 
@@ -133,7 +175,7 @@ def _of_values(thresholds: Floats, scaling: _Scaling) -> float:
     single, double = ((scaling.of(rounded, t) == met).any(axis=1) for t in (np.float32, np.float64))
     against = ~is_reached[:, 2] | double & ~single
     by_chance = 1 - is_reached[~double].mean(axis=1)
-    return float(_CONCLUSIVE / 2 * ((single & ~double).sum() - against.sum()) + by_chance.sum())
+    return float(_CONCLUSIVE / 2 * ((single & ~double).sum() - 2 * against.sum()) + by_chance.sum())
 
 
 def _float32_steps(values: Floats, steps: Any) -> Floats:
