@@ -74,4 +74,5 @@ def _as_record(value: Any) -> Any:
 def _from_record(record: dict[str, list[Any]]) -> Any:
     ((name, values),) = record.items()
     kind: Any = next(each for each in _RECORDS if each.__name__ == name)
-    return kind(*(tuple(each) if isinstance(each, list) else each for each in values))
+    given = (tuple(each) if isinstance(each, list) else each for each in values)
+    return kind(**{field.name: each for field, each in zip(fields(kind), given, strict=False)})
