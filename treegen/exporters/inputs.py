@@ -11,7 +11,7 @@ from treegen.ir.features import UNSEEN_CODE, Kind
 from treegen.lower.notation import name_text
 from treegen.runtime.cells import CellReader, tidy
 
-_DATE_AND_TIME = re.compile(r"(\d{4}-\d\d-\d\d)(?:[ T](\d\d:\d\d)(:\d\d)?(?:\.0+)?)?")
+DATE_AND_TIME = re.compile(r"(\d{4}-\d\d-\d\d)(?:[ T](\d\d:\d\d)(:\d\d)?(?:\.0+)?)?", re.ASCII)
 
 
 class InputMember(NamedTuple):
@@ -81,7 +81,7 @@ def _spellings_of(text: str) -> set[str]:
     spellings = {text.strip(), clean, unicodedata.normalize("NFD", clean)}
     if clean.lower() in ("true", "false"):
         spellings |= {clean.lower(), clean.upper(), clean.title()}
-    if moment := _DATE_AND_TIME.fullmatch(clean):
+    if moment := DATE_AND_TIME.fullmatch(clean):
         date, minute, second = moment[1], moment[2] or "00:00", moment[3] or ":00"
         ends = ("", second, f"{second}.000")
         spellings |= {date, *(f"{date}{gap}{minute}{end}" for gap in " T" for end in ends)}

@@ -30,7 +30,7 @@ class _Table(NamedTuple):
 
 
 def has_lets(model: Model) -> bool:
-    return model.used_columns != model.used_features
+    return bool(model.used_lets)
 
 
 def row_width(model: Model) -> int:

@@ -14,7 +14,6 @@ from treegen.exporters.cpp.samples import sample_values, tested_features, visibl
 from treegen.exporters.cpp.syntax import (
     LINE_WIDTH,
     braced,
-    category_text,
     constant_label_type,
     feature_identifiers,
     label_literal,
@@ -30,7 +29,7 @@ from treegen.exporters.summary import declarations, headline
 from treegen.exporters.target import Rendered
 from treegen.ir import Feature, Model
 from treegen.ir.features import kind_of
-from treegen.lower.notation import name_text
+from treegen.lower.notation import name_text, prediction_names
 
 _INCLUDES = ("algorithm", "array", "cmath", "cstdint", "cstdlib", "stdexcept", "string", "vector")
 # Up to here an ensemble's if/else is shorter than the kernels of `fast`, and can be read.
@@ -44,8 +43,7 @@ def render(model: Model, *, name: str = "model", style: str | None = None) -> Re
 
 def render_with_main(model: Model, *, name: str = "model", style: str | None = None) -> Rendered:
     namespace = namespace_of(name)
-    headings = ["prediction"] if len(model.targets) == 1 else list(model.targets)
-    headings += [f"probability_{category_text(label)}" for label in model.classes or ()]
+    headings = prediction_names(model)
     program = render_template(
         "cpp/main.cpp.j2",
         namespace=namespace,
@@ -155,20 +153,20 @@ def _feature_values(model: Model) -> dict[str, Any]:
 def _input_lines(model: Model, members: list[str]) -> list[str]:
     """Neighbours of one type share a declaration. A member that was renamed says what it is."""
 
-    def kind_and_remark(pair: tuple[Feature, str]) -> tuple[bool, str]:
+    def kind_and_comment(pair: tuple[Feature, str]) -> tuple[bool, str]:
         feature, member = pair
-        remark = "" if member == feature.name else f"  // {comment_text(name_text(feature.name))}"
-        return feature.kind == "text", remark
+        comment = "" if member == feature.name else f"  // {comment_text(name_text(feature.name))}"
+        return feature.kind == "text", comment
 
     text_type = "struct Text" if "Text" in members else "Text"  # the member hides the type
     lines = []
     pairs = zip(model.features, members, strict=True)
-    for (is_text, remark), group in groupby(pairs, kind_and_remark):
+    for (is_text, comment), group in groupby(pairs, kind_and_comment):
         words = [f"{member}{{}}," if is_text else f"{member} = NAN," for _, member in group]
         declaration = filled(
             [text_type if is_text else "double", *words], "", " " * 8, LINE_WIDTH - 4
         )
-        lines.append(f"{declaration[:-1]};{remark}")
+        lines.append(f"{declaration[:-1]};{comment}")
     return lines
 
 

@@ -13,7 +13,7 @@ import platformdirs
 from treegen.errors import TreegenError
 from treegen.exporters.c_syntax import string_literal
 from treegen.exporters.cpp.header import render
-from treegen.exporters.cpp.syntax import braced, category_text, namespace_of
+from treegen.exporters.cpp.syntax import braced, namespace_of
 from treegen.exporters.drivers import content_of
 from treegen.exporters.rendering import render_template
 from treegen.exporters.running import Outcome
@@ -21,6 +21,7 @@ from treegen.exporters.target import Rendered
 from treegen.ir import Model
 from treegen.ir.floats import Floats
 from treegen.ir.transforms import as_shipped
+from treegen.lower.notation import bare_text
 from treegen.runtime.native import Library, open_exported
 from treegen.runtime.outline import Outline, outline_of
 from treegen.toolchain import DidNotRun, ToolMissing, find_compiler, run_program
@@ -39,7 +40,7 @@ def built_here(model: Model) -> tuple[Library, Outline]:
 def render_library(model: Model, *, name: str = "model") -> Rendered:
     """It is built for the compiler's default CPU, and picks better kernels when it runs."""
     prefix = namespace_of(name)
-    output_names = map(category_text, model.classes or model.targets)
+    output_names = map(bare_text, model.classes or model.targets)
     source = render_template(
         "cpp/library.cpp.j2",
         name=prefix,

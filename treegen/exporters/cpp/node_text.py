@@ -10,7 +10,6 @@ from treegen.exporters.c_syntax import comment_text, number_literal
 from treegen.exporters.cpp.syntax import (
     LINE_WIDTH,
     braced,
-    category_text,
     feature_identifiers,
     label_literal,
     text_literal,
@@ -21,7 +20,7 @@ from treegen.ir.conditions import Connective, fold, tests_in
 from treegen.ir.features import kind_of
 from treegen.lower.jumps import FAILS, HOLDS, jumps_of
 from treegen.lower.leaf_text import has_class_leaves, leaf_classes, leaf_evidence, leaf_values
-from treegen.lower.notation import name_text
+from treegen.lower.notation import bare_text, name_text
 from treegen.lower.phrases import shortest_bound
 
 # A compiler's time grows faster than an expression does, and clang stops at 256 open brackets.
@@ -126,7 +125,7 @@ def _multiway(tree: Tree, node: int) -> _Multiway | None:
 def fits_expressions(model: Model) -> bool:
     if sum(map(len, model.trees)) > _MOST_TERMS:
         return False
-    tests = [t for tree in model.trees for c in tree.side_table.values() for t in tests_in(c)]
+    tests = [test for tree in model.trees for test in tree.side_tests]
     if len(tests) > _MOST_TERMS:
         return False
     if sum(len(test.members) for test in tests if isinstance(test, Member)) > 10 * _MOST_TERMS:
@@ -142,7 +141,7 @@ def fits_expressions(model: Model) -> bool:
 
 
 def _category(model: Model, feature: int, position: int) -> str:
-    return text_literal(category_text((model.columns[feature].categories or ())[position]))
+    return text_literal(bare_text((model.columns[feature].categories or ())[position]))
 
 
 def _bound(model: Model, test: Cut) -> tuple[str, str]:
@@ -181,14 +180,14 @@ class Expressions:
         self._tested = set()
         calls, evidence = self._leaves.calls(tree), leaf_evidence(tree, self._model)
         lines = []
-        waiting = [(0, 1, "return ", ";", "")]  # a node, its depth, the text around it, a remark
+        waiting = [(0, 1, "return ", ";", "")]  # a node, its depth, the text around it, a comment
         while waiting:
-            node, depth, before, after, remark = waiting.pop()
+            node, depth, before, after, comment = waiting.pop()
             children: list[tuple[int, str, str, str]] = []
             if tree.is_leaf[node]:
                 leaf = tree.leaf_number[node]
                 text = calls[leaf] + after
-                remark = ": ".join(filter(None, [remark, evidence[leaf]]))
+                comment = ": ".join(filter(None, [comment, evidence[leaf]]))
             elif multiway := _multiway(tree, node):
                 text, children = self._by_cases(multiway, after)
             else:
@@ -200,7 +199,7 @@ class Expressions:
                 ]
             margin = "    " * depth
             line = filled((before + text).split(_BREAK), margin, margin + " " * 8, LINE_WIDTH)
-            lines.append(f"{line}  // {remark}" if remark else line)
+            lines.append(f"{line}  // {comment}" if comment else line)
             waiting += [(child[0], depth + 1, *child[1:]) for child in reversed(children)]
         names = [f"{self._names[column]}{{{column}}}," for column in sorted(self._tested)]
         columns = filled(["constexpr Column", *names], "    ", " " * 8, LINE_WIDTH)[:-1] + ";"
@@ -318,8 +317,8 @@ class _Lister:
         sign, number = _bound(self._model, Cut(test.feature, test.threshold))
         written = float(number.replace("HUGE_VAL", "inf"))
         threshold = number_literal(written if sign == "<=" else _below(self._model, test, written))
-        remark = f"{self._names[test.feature]} {sign} {number}"
-        self._add_split(f"{test.feature}, {threshold}, {inside}, {outside}, {missing}", remark)
+        comment = f"{self._names[test.feature]} {sign} {number}"
+        self._add_split(f"{test.feature}, {threshold}, {inside}, {outside}, {missing}", comment)
 
     def _add_cases(self, feature: int, cases: dict[int, int], otherwise: int, missing: int) -> None:
         self.cases += [
@@ -328,5 +327,5 @@ class _Lister:
         ]
         self._add_split(f"{feature}, 0, 0, {otherwise}, {missing}", f"by {self._names[feature]}")
 
-    def _add_split(self, fields: str, remark: str) -> None:
-        self.splits.append(f"    {{{fields}}},  // {len(self.splits)}: {comment_text(remark)}")
+    def _add_split(self, fields: str, comment: str) -> None:
+        self.splits.append(f"    {{{fields}}},  // {len(self.splits)}: {comment_text(comment)}")

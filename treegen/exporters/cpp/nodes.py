@@ -7,7 +7,6 @@ from treegen.exporters.cpp.node_text import Expressions, LeafText, fits_expressi
 from treegen.exporters.cpp.syntax import braced, row_type
 from treegen.exporters.rendering import render_template
 from treegen.ir import Link, Member, Model
-from treegen.ir.conditions import tests_in
 
 # Each split lists every category of its feature, for the textbook's walk, up to this many in all.
 _MOST_CHILDREN = 1_000_000
@@ -15,8 +14,7 @@ _MOST_CHILDREN = 1_000_000
 
 def core(model: Model) -> Core:
     leaves = LeafText(model)
-    conditions = [each for tree in model.trees for each in tree.side_table.values()]
-    tests = [test for each in conditions for test in tests_in(each)]
+    tests = [test for tree in model.trees for test in tree.side_tests]
     n_sets = sum(isinstance(test, Member) for test in tests)
     n_categories = sum(len(feature.categories or ()) for feature in model.features)
     has_numbers = n_sets < len(tests) or any((tree.feature >= 0).any() for tree in model.trees)

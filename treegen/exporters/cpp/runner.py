@@ -16,7 +16,7 @@ from treegen.exporters.running import Outcome, as_texts, samples_of
 from treegen.files import naming_the_file
 from treegen.ir import Model
 from treegen.ir.floats import Floats, round_nearest
-from treegen.lower.notation import label_text
+from treegen.lower.notation import bare_text
 from treegen.toolchain import DidNotRun, find_compiler, run_program
 
 _COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
@@ -121,10 +121,6 @@ def _call_main(command: Sequence[str], case: Case) -> Outcome:
     if model.classes is None:
         return Outcome("main", case.rows, outputs=outputs)
     # An apostrophe guards text that a spreadsheet would run.
-    by_text = {
-        guard + (label if isinstance(label, str) else label_text(label)): label
-        for guard in ("'", "")
-        for label in model.classes
-    }
+    by_text = {guard + bare_text(label): label for guard in ("'", "") for label in model.classes}
     labels = [by_text.get(line[0], line[0]) for line in lines]
     return Outcome("main", case.rows, outputs=outputs, labels=labels)

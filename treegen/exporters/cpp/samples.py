@@ -1,20 +1,20 @@
 """The tables by which C++ finds a category. It has no Unicode data, so all spellings are listed."""
 
 import math
-import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
 from treegen.exporters.c_syntax import number_literal, string_literal
-from treegen.exporters.cpp.syntax import braced, category_text, view_literals
+from treegen.exporters.cpp.syntax import braced, view_literals
+from treegen.exporters.inputs import DATE_AND_TIME
 from treegen.ir import Model
 from treegen.ir.features import UNSEEN_CODE
+from treegen.lower.notation import bare_text, visible
 from treegen.runtime.cells import TRUTH, number_in, tidy
 
 _FORMS: tuple[Literal["NFC", "NFD"], ...] = ("NFC", "NFD")
-_MOMENT = re.compile(r"(\d{4}-\d\d-\d\d)(?:[ T](\d\d:\d\d)(:\d\d)?(?:\.0+)?)?", re.ASCII)
 
 
 def sample_values(model: Model) -> dict[str, Any]:
@@ -23,7 +23,7 @@ def sample_values(model: Model) -> dict[str, Any]:
     plain: dict[tuple[int, str], float] = {}
     numerals: dict[tuple[int, float], float] = {}
     for column, feature in enumerate(model.features):
-        texts = list(map(category_text, feature.categories or ()))
+        texts = list(map(bare_text, feature.categories or ()))
         known |= {
             (column, text): code for text, code in zip(texts, feature.codes.tolist(), strict=True)
         }
@@ -62,7 +62,7 @@ def _plain(texts: list[str]) -> dict[str, float]:
     for code, text in enumerate(map(tidy, texts)):
         if text.lower() in TRUTH:
             codes[text.lower()].append(code)
-        elif moment := _MOMENT.fullmatch(text):
+        elif moment := DATE_AND_TIME.fullmatch(text):
             codes[f"{moment[1]} {moment[2] or '00:00'}{moment[3] or ':00'}"].append(code)
     found: dict[str, float] = {text: own[0] for text, own in codes.items() if len(own) == 1}
     if all(tidy(text).lower() in TRUTH for text in texts):  # then a bool is never an error
@@ -95,9 +95,5 @@ def _table(codes: Mapping[tuple[int, Any], float]) -> str | None:
 
 def visible_spellings(texts: Iterable[str]) -> list[str]:
     """Each text that could steer a terminal, beside its escaped form."""
-    escaped = {
-        text: "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
-        for text in texts
-        if not text.isprintable()
-    }
+    escaped = {text: visible(text) for text in texts if not text.isprintable()}
     return [f"{{{string_literal(raw)}, {string_literal(safe)}}}" for raw, safe in escaped.items()]

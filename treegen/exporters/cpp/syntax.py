@@ -9,6 +9,7 @@ from treegen.exporters.cpp.macros import is_macro
 from treegen.exporters.identifiers import make_identifiers
 from treegen.ir import Label, Model
 from treegen.ir.features import kind_of
+from treegen.lower.notation import bare_text
 
 LINE_WIDTH = 116
 _MAX_FEATURES_ON_STACK = 1024
@@ -49,11 +50,7 @@ def constant_label_type(model: Model) -> str:
 
 
 def label_literal(label: Label) -> str:
-    return text_literal(label) if isinstance(label, str) else category_text(label)
-
-
-def category_text(label: Label) -> str:
-    return label if isinstance(label, str) else str(label).lower()
+    return text_literal(label) if isinstance(label, str) else bare_text(label)
 
 
 def text_literal(text: str) -> str:

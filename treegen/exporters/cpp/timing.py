@@ -11,7 +11,6 @@ import numpy as np
 from treegen.errors import TreegenError
 from treegen.exporters.cpp.library import build_library, library_source
 from treegen.ir import Cut, Model
-from treegen.ir.conditions import tests_in
 from treegen.ir.floats import Floats, Rows, next_above
 from treegen.runtime.native import Entry, Library
 
@@ -50,8 +49,7 @@ def made_up_rows(model: Model, count: int) -> Rows:
     """Each number falls on either side of one of its thresholds, and any category is as likely."""
     features = [tree.feature for tree in model.trees]
     thresholds = [tree.threshold for tree in model.trees]
-    conditions = (each for tree in model.trees for each in tree.side_table.values())
-    cuts = [test for each in conditions for test in tests_in(each) if isinstance(test, Cut)]
+    cuts = [test for tree in model.trees for test in tree.side_tests if isinstance(test, Cut)]
     feature_of = np.concatenate([*features, [cut.feature for cut in cuts]])
     threshold_of = np.concatenate([*thresholds, [cut.threshold for cut in cuts]])
     rng = np.random.default_rng(0)

@@ -68,13 +68,6 @@ def interface_in(query: str) -> Interface | None:
         return None
 
 
-def answer_names(model: Model) -> list[str]:
-    """The columns of `treegen predict --proba`."""
-    names = ["prediction"] if len(model.targets) == 1 else list(model.targets)
-    labels = (x if isinstance(x, str) else str(x).lower() for x in model.classes or ())
-    return [*names, *(f"probability_{label}" for label in labels)]
-
-
 def raw_names(model: Model) -> list[str]:
     """The columns of an ensemble's last stage that hold its raw scores."""
     return [f"raw_{number}" for number in range(model.n_scores)]

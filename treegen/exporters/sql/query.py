@@ -8,13 +8,14 @@ from treegen.exporters.inputs import input_members
 from treegen.exporters.printer import filled
 from treegen.exporters.rendering import render_template
 from treegen.exporters.sql.inputs import input_value
-from treegen.exporters.sql.interface import Interface, answer_names, raw_names
+from treegen.exporters.sql.interface import Interface, raw_names
 from treegen.exporters.sql.literals import comment_text
 from treegen.exporters.sql.scores import Scorer
 from treegen.exporters.sql.stages import Stage, Stages
 from treegen.exporters.summary import declarations, headline
 from treegen.exporters.target import Rendered
 from treegen.ir import Model
+from treegen.lower.notation import prediction_names
 
 _MOST_READABLE_LEAVES = 200
 
@@ -32,7 +33,7 @@ def render(
     is_large = sum(len(tree.leaves) for tree in model.trees) > _MOST_READABLE_LEAVES
     spelling = replace(interface.dialect, **(interface.dialect.when_large if is_large else {}))
     quoted, stages = spelling.name, Stages(spelling)
-    titles = answer_names(model)
+    titles = prediction_names(model)
     stages.check_width(max(len(titles) + len(interface.carried), len(model.used_features)))
     interface.check_distinct(model.features[n].name for n in model.used_features)
     is_one_tree = len(model.trees) == 1
@@ -76,7 +77,7 @@ def _columns(model: Model, stages: Stages) -> list[str]:
             value = input_value(stages.dialect, member, "\0").replace("\n", "\n    ")
             cell = stages.dialect.cell(member.name)
             columns[member.column] = stages.read(member.name, value.replace("\0", cell))
-    for column in model.used_columns[len(model.used_features) :]:
+    for column in model.used_lets:
         columns[column] = stages.new_name(model.columns[column].name)
     return columns
 

@@ -9,9 +9,10 @@ import numpy as np
 from treegen.exporters.drivers import content_of
 from treegen.exporters.running import Outcome, samples_of
 from treegen.exporters.sql.engines import Column, Job, run_job
-from treegen.exporters.sql.interface import Interface, answer_names, interface_in, raw_names
+from treegen.exporters.sql.interface import Interface, interface_in, raw_names
 from treegen.ir import Model
 from treegen.ir.floats import Floats
+from treegen.lower.notation import prediction_names
 from treegen.toolchain import DidNotRun
 
 _LAST_SELECT = re.compile(r"(.*?\n)-- The answers\.\r?\nSELECT\s.*\n(FROM \w+)\s*", re.DOTALL)
@@ -34,7 +35,7 @@ def run(model: Model, path: Path, rows: Floats, postgres: str | None = None) -> 
     gaps = rows[np.isnan(rows[:, list(model.used_features)]).any(axis=1)]
     columns = _columns(model, interface, np.vstack([rows, gaps]), len(rows))
     answers, *raw = run_job(interface.engine, Job(table, columns, queries), postgres)
-    expected = [*answer_names(model), *interface.carried]
+    expected = [*prediction_names(model), *interface.carried]
     if list(map(dialect.name_key, answers.names)) != list(map(dialect.name_key, expected)):
         raise DidNotRun(f"its columns are not the model's: {', '.join(answers.names)}")
     if len(answers.rows) != len(rows) + len(gaps):

@@ -13,7 +13,7 @@ from treegen.exporters.sql.stages import Stages, indented
 from treegen.ir import Label, Model, Table, evaluate
 from treegen.ir.conditions import opposite
 from treegen.lower.formulas import formula_of, steps_behind
-from treegen.lower.leaf_text import leaf_evidence
+from treegen.lower.leaf_text import leaf_evidence, raw_by_leaf
 
 # DuckDB's time to plan `a + b + ...` grows faster than its length, and SQLite stops at 1,000.
 _TREES_A_STAGE = (100, 400)  # the usual number, and the most
@@ -32,7 +32,7 @@ class Scorer:
         model, arithmetic = self._model, self._arithmetic
         operands = list(map(column_term, self._columns))
         rounded = set[int]()
-        for column in model.used_columns[len(model.used_features) :]:
+        for column in model.used_lets:
             let = model.lets[column - len(model.features)]
             if isinstance(let.value, Table):
                 value = self._looked_up(let.value)
@@ -65,7 +65,7 @@ class Scorer:
     def answers_of_one_tree(self, *, is_for_reading: bool) -> list[Printed]:
         """Each answer is a CASE of its own, with the finished values at its leaves."""
         model, (tree,) = self._model, self._model.trees
-        raw = evaluate.raw_scores(model, np.arange(len(tree.leaves), dtype=np.int32)[:, None])
+        raw = raw_by_leaf(model)
         constant = self._arithmetic.constant
         by_leaf = [
             [constant(x).text if np.isnan(x) else self._dialect.number(x) for x in values]
