@@ -104,7 +104,7 @@ def test_python_reads_a_part_of_many_rows_in_their_other_forms(tmp_path, monkeyp
     path = tmp_path / "garden.py"
     treegen.export(garden(), path)
     assert treegen.verify(garden(), path)
-    path.write_text(path.read_text().replace("return float(cell)", "return -float(cell)"))
+    path.write_text(path.read_text().replace("return float(text)", "return -float(text)"))
     assert treegen.verify(garden(), path).checks[0].first.call == "predict(text)"
 
 
