@@ -24,7 +24,9 @@ _TOP_SIZES = (MAX_SPLITS, 127, 63, 31, 15)
 _KEY_COST = 4
 _KEY_ON_DEMAND_COST = 8
 _SPLIT_COSTS = {512: 1 / 75, 256: 1 / 60, 128: 1 / 30, 64: 1 / 15}  # by the rows in a block
+_SPLIT_COST_A_BLOCK = 4  # however few rows it has
 _SCALE_COST = 1
+_MASK_COST = 4  # in splits, with its share of the ranks
 _NODE_COST_A_BLOCK = 0.5  # of bringing it into the cache
 _ROUND_COST, _ROUND_COST_A_PLANE = 2, 1 / 20
 _ADD_COST = 1.5
@@ -88,7 +90,7 @@ def _with_sweep(plan: Plan) -> Plan:
     if row_sweep:
         round_cost = _ROUND_COST + _ROUND_COST_A_PLANE * len(row_sweep.planes)
         one_row = min(one_row, round_cost * len(row_sweep.rounds))
-    block = sweep.rows * _SPLIT_COSTS[sweep.rows] * (len(sweep.splits) + sweep.layout.n_masks)
+    block = _SPLIT_COST_A_BLOCK * (len(sweep.splits) + _MASK_COST * sweep.layout.n_masks)
     fewest = block / (one_row + _ADD_COST * len(plan.order))
     return replace(
         plan,

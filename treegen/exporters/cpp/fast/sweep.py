@@ -21,7 +21,7 @@ Numbers = NDArray[np.int64]
 
 class Scale(NamedTuple):
     column: int
-    first_rank: int
+    first_rank: int  # 0 if the keys are the ranks
     n_keys: int
     first_mask: int
     low_bits: int
@@ -66,7 +66,7 @@ class Sweep:
     rows: int  # in a block
     scales: list[Scale]
     ranks: Numbers
-    splits: Numbers  # a row each: the masks high, low and missing; the bounds first, middle and end
+    splits: Numbers  # a row each: the masks high and low; the bounds first, middle and end; missing
     sets: Numbers  # a row each: its place in `set_columns`, and where it starts in the walk's bits
     first_split: Numbers  # by tree, and one more
     first_set: Numbers
@@ -118,7 +118,7 @@ def build_sweep(graph: Graph, keys: Keys, walk: Walk, layout: Layout, rows: int)
         rows,
         scales,
         ranks,
-        splits=np.hstack([masks, bounds]),
+        splits=np.hstack([masks[:, :2], bounds, masks[:, 2:]]),
         sets=np.column_stack([set_places, walk.test[set_vertices] // 8]),
         first_split=np.searchsorted(top.tree, tree_numbers),
         first_set=first_set,
@@ -131,7 +131,7 @@ def build_sweep(graph: Graph, keys: Keys, walk: Walk, layout: Layout, rows: int)
 def _cuts(graph: Graph, keys: Keys, layout: Layout) -> tuple[list[Scale], Numbers, Numbers]:
     """The scales, their tables of ranks, and the three masks of each split that is a cut."""
     masks = np.zeros((len(layout.tops.splits), 3), np.int64)
-    scales, tables, first_rank = [], [np.empty(0, np.int64)], 0
+    scales, tables, n_ranks = [], [np.zeros(1, np.int64)], 1
     for ranking, first_mask in zip(layout.rankings, layout.first_masks, strict=False):
         column, falls, splits, limits, low_bits = ranking
         at, n_keys = layout.tops.splits.vertex[splits], keys.counts[column]
@@ -144,9 +144,11 @@ def _cuts(graph: Graph, keys: Keys, layout: Layout) -> tuple[list[Scale], Number
         masks[splits, 1] = first_mask + failing % (1 << low_bits)
         if keys.missing_bit:
             masks[splits[graph.vertices.missing_left[at] == falls], 2] = first_high + ranking.n_high
+        first_rank = 0
+        if falls or len(limits) + 1 < n_keys:
+            first_rank, n_ranks = n_ranks, n_ranks + n_keys + 1
+            tables.append(np.append(ranks, _MISSING_RANK))
         scales.append(Scale(column, first_rank, n_keys, first_mask, low_bits, ranking.n_high))
-        tables.append(np.append(ranks, _MISSING_RANK))
-        first_rank += n_keys + 1
     return scales, np.concatenate(tables), masks
 
 

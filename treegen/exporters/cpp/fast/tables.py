@@ -70,7 +70,6 @@ def _keys(model: Model, keys: Keys) -> dict[str, Any]:
         "missing_bit": keys.missing_bit,
         "first_category_column": 1 + len(keys.numbers),
         "columns": [(_record((0, 0, 0, 0)), "for the leaves"), *columns],
-        "several_levels": any(column.end > 1 for column in keys.numbers),
         "float_cuts": keys.numbers and number_table(round_down(keys.cuts, "float32"), "float32"),
         "double_cuts": keys.numbers and is_wide and number_table(keys.cuts),
         "codes": keys.categories and number_table(keys.codes),
@@ -79,7 +78,7 @@ def _keys(model: Model, keys: Keys) -> dict[str, Any]:
 
 def _sweep(plan: Plan, sweep: Sweep) -> dict[str, Any]:
     layout = sweep.layout
-    splits = sweep.splits if plan.keys.missing_bit else np.delete(sweep.splits, 2, axis=1)
+    splits = sweep.splits if plan.keys.missing_bit else sweep.splits[:, :-1]
     tops = [sweep.first_split, sweep.first_set, sweep.first_exit, np.append(layout.tops.steps, 0)]
     return {
         "rows": sweep.rows,
