@@ -78,6 +78,7 @@ def _keys(model: Model, keys: Keys) -> dict[str, Any]:
 
 def _sweep(plan: Plan, sweep: Sweep) -> dict[str, Any]:
     layout = sweep.layout
+    most_cuts = max((len(ranking.limits) for ranking in layout.rankings), default=0)
     splits = sweep.splits if plan.keys.missing_bit else sweep.splits[:, :-1]
     tops = [sweep.first_split, sweep.first_set, sweep.first_exit, np.append(layout.tops.steps, 0)]
     return {
@@ -86,6 +87,7 @@ def _sweep(plan: Plan, sweep: Sweep) -> dict[str, Any]:
         "n_masks": layout.n_masks,
         "n_bounds": layout.n_bounds,
         "scales": sweep.scales and record_table(sweep.scales, 2),
+        "rank_bits": 16 if plan.keys.missing_bit or most_cuts > 255 else 8,
         "ranks": text_table(list(map(str, sweep.ranks.tolist())), 20),
         "has_sets": len(sweep.sets) > 0,
         "first_set_mask": layout.first_masks[-1],
