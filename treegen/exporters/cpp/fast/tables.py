@@ -15,7 +15,7 @@ from treegen.exporters.cpp.fast.walk import LANES, TREE_LANES, usual_steps
 from treegen.ir import Model
 from treegen.ir.floats import Floats, Precision, round_down
 
-_VALUES_READ_AT_ONCE = 64  # by the AVX-512 kernel, so the table is padded
+_VALUES_READ_AT_ONCE = 64  # by a prefetch or the AVX-512 kernel, so the table is padded
 _CACHED_BYTES = 512 << 10  # tables up to this size stay in a core's own cache
 
 
