@@ -76,7 +76,7 @@ def test_the_command_writes_the_model_that_the_function_returns(flags, options, 
 
 
 def test_a_bad_output_is_refused_before_the_table_is_read():
-    assert "suffix" in run("train", "absent.csv", "-o", "m.java", status=2).stderr
+    assert "suffix" in run("train", "absent.csv", "-o", "m.cobol", status=2).stderr
 
 
 def test_rank():

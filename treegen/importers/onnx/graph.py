@@ -65,6 +65,8 @@ class Graph:
         for each in proto.graph.node:
             self._add(each, known)
         names = [output.name for output in proto.graph.output]
+        if not all(names):
+            raise TreegenError("an output of the graph has no name")
         self.outputs = dict(zip(names, _resolved(names, known, "an output"), strict=True))
 
     def _add(self, proto: onnx.NodeProto, known: dict[str, str]) -> None:
