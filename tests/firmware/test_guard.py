@@ -10,15 +10,20 @@ from support.hazards import HAZARDS
 
 
 @pytest.mark.parametrize("compiler", ["g++", "clang++"])
-@pytest.mark.parametrize("suffix", [".h", ".hpp"])
+@pytest.mark.parametrize("suffix", [".h", pytest.param(".hpp", marks=pytest.mark.thorough)])
 def test_flags_that_change_arithmetic_stop_the_build(compiler, suffix, tmp_path):
     treegen.export(HAZARDS["soft_votes"](), tmp_path / f"m{suffix}")
-    # Only as far as the first library header, which takes long to read.
-    source = (tmp_path / f"m{suffix}").read_text().split("#include <array>")[0]
-    source += "#endif\n" if suffix == ".hpp" else ""
+    source = (tmp_path / f"m{suffix}").read_text()
 
     def errors(flags):
-        command = [needs.tool(compiler), *flags.split(), "-fsyntax-only", "-xc++", "-"]
+        command = [
+            needs.tool(compiler),
+            *flags.split(),
+            "-std=c++17",
+            "-fsyntax-only",
+            "-xc++",
+            "-",
+        ]
         done = subprocess.run(command, input=source, capture_output=True, text=True)
         return done.stderr if done.returncode else ""
 

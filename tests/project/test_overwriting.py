@@ -124,7 +124,15 @@ def test_folders_are_made_and_links_are_kept():
         assert (refused.stdout, refused.stderr.split(":")[0]) == ("", path)
 
 
-def test_ctrl_c_waits_until_every_file_is_in_place(monkeypatch):
+@pytest.fixture
+def interruptible():
+    """A shell's background job starts with SIGINT ignored."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+def test_ctrl_c_waits_until_every_file_is_in_place(monkeypatch, interruptible):
     put_in_place = files._put_in_place
 
     def interrupted(*paths):

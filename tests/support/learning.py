@@ -72,6 +72,12 @@ def cross_predictions(frame, train):
     return predicted
 
 
+def as_stored(threshold, precision):
+    """The nearest float, or the next if its shortest decimal is below the threshold."""
+    nearest = np.dtype(precision).type(threshold)
+    return nearest if float(str(nearest)) >= threshold else np.nextafter(nearest, nearest + np.inf)
+
+
 def differences_from_j48(model, root):
     """Walk both trees. J48's empty leaves are our `else`."""
     tree, found = model.trees[0], []
@@ -95,7 +101,7 @@ def differences_from_j48(model, root):
         if feature.name != theirs["attribute"]:
             found.append(f"{path}: {feature.name}, not {theirs['attribute']}")
         elif feature.categories is None:
-            if np.dtype(model.precision).type(theirs["threshold"]) != test.threshold:
+            if as_stored(theirs["threshold"], model.precision) != test.threshold:
                 found.append(f"{path}: threshold {test.threshold}, not {theirs['threshold']}")
             sides = zip((node + 1, tree.false_child[node]), theirs["children"], "<>", strict=True)
             waiting += [(child, other, f"{path}/{side}") for child, other, side in sides]

@@ -9,18 +9,26 @@ import onnxruntime
 import pytest
 
 import treegen
-from support.needs import tool
+from support.needs import absent, tool
+from support.servers import ON_SPARK, run_options
 from treegen.exporters.registry import TARGETS
 from treegen.ir import Cut, Feature, Leaves, Let, Member, Model, Table, Tree
 from treegen.ir.transforms import without_unread_categories
 
 SECRETS = ("Zelda", "Quimby", "7654321", "987654321")
-FORMS = {
-    f"{suffix} {form}": (suffix, options)
+THOROUGH = pytest.mark.thorough
+QUICK = (".py", ".h", ".onnx", ".dot", ".svg")
+FORMS = [
+    pytest.param(
+        suffix,
+        options,
+        id=f"{suffix} {form}",
+        marks=[] if suffix in QUICK else [THOROUGH, ON_SPARK] if form == "Spark" else THOROUGH,
+    )
     for suffix, target in TARGETS.items()
     for form, options in (target.forms or {"": {}}).items()
     if not target.is_source
-}
+]
 
 
 def ward():
@@ -37,9 +45,8 @@ def ward():
     return Model(features, ("stay",), ("short", "long"), (tree,), "float32")
 
 
-@pytest.mark.parametrize("form", FORMS)
-def test_no_target_holds_them_and_each_takes_them(form, tmp_path):
-    suffix, options = FORMS[form]
+@pytest.mark.parametrize(("suffix", "options"), FORMS)
+def test_no_target_holds_them_and_each_takes_them(suffix, options, tmp_path):
     if suffix == ".svg":
         tool("dot")
     path = tmp_path / f"ward{suffix}"
@@ -48,9 +55,9 @@ def test_no_target_holds_them_and_each_takes_them(form, tmp_path):
     assert [each for each in SECRETS if each.lower().encode() in content] == []
     assert b"west" in content
     if TARGETS[suffix].run:
-        (check,) = treegen.verify(ward(), path).checks
+        (check,) = treegen.verify(ward(), path, **run_options(options)).checks
         if check.status == "not checked":
-            pytest.skip(check.remark)
+            absent(check.remark)
         assert check.status == "agrees", check
 
 
