@@ -86,6 +86,7 @@ def _sweep(plan: Plan, sweep: Sweep) -> dict[str, Any]:
         "walks": sweep.walks,
         "n_masks": layout.n_masks,
         "n_bounds": layout.n_bounds,
+        "exit_bits": int(np.diff(sweep.first_split).max()).bit_length(),
         "scales": sweep.scales and record_table(sweep.scales, 2),
         "rank_bits": 16 if plan.keys.missing_bit or most_cuts > 255 else 8,
         "ranks": text_table(list(map(str, sweep.ranks.tolist())), 20),
