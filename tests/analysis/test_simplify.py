@@ -34,6 +34,12 @@ def test_a_dead_branch_goes_and_equal_siblings_pool_their_weights():
     assert treegen.simplify(model).trees == (expected,)
 
 
+def test_a_path_is_taken_for_a_model(tmp_path):
+    twins = Tree.from_preorder([Cut(0, 1.0), None, None], Leaves.of_class_weights([[1, 3]] * 2))
+    treegen.export(Model(X, ("y",), ("a", "b"), (twins,)), tmp_path / "m.tree")
+    assert len(treegen.simplify(tmp_path / "m.tree").trees[0].leaves) == 1
+
+
 def test_what_is_undecided_stays():
     model = pigeonhole(9)
     assert treegen.simplify(model) == model

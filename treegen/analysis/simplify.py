@@ -5,8 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from treegen.files import PathLike
 from treegen.ir import Condition, Leaves, Model, Tree
 from treegen.ir.comments import NO_COMMENT, Comment, gathered
+from treegen.loading import as_model
 from treegen.lower.multiway import node_weights
 from treegen.search.overlay import name_subtrees
 from treegen.search.regions import Search
@@ -14,11 +16,12 @@ from treegen.search.regions import Search
 _REMOVED = "# From a branch that simplifying removed:"
 
 
-def simplify(model: Model) -> Model:
+def simplify(model: Model | PathLike) -> Model:
     """Drop the branches that no input takes, and the splits whose two sides are the same.
 
     Leaves are numbered afresh. What the search leaves undecided stays, and so does every comment.
     """
+    model = as_model(model)
     search = Search(model)
     trees = (_without_equal_sides(_without_dead_branches(tree, search)) for tree in model.trees)
     return replace(model, trees=tuple(trees))
