@@ -143,19 +143,19 @@ def test_integer_rows_stay_on_their_paths(tmp_path):
     ]
 
 
-def export_with_data(model, rows, folder, *options):
+def export_with_data(model, rows, folder, *options, status=0):
     treegen.export(model, folder / "m.tree")
     names = ",".join(feature.name for feature in model.features)
     np.savetxt(folder / "rows.csv", rows, "%g", ",", header=names, comments="")
     files = [folder / "m.tree", "-o", folder / "m.h", "--data", folder / "rows.csv"]
-    return commands.run("export", *files, "--scores", "int", *options).output
+    return commands.run("export", *files, "--scores", "int", *options, status=status)
 
 
 def test_export_counts_the_labels_that_integer_scores_change(tmp_path):
     needs.tool("cc")
     model = close_votes()
     rows = np.random.default_rng(0).integers(0, 8, (2000, 7)).astype(float)
-    output = export_with_data(model, rows, tmp_path, "--input-type", "uint8")
+    output = export_with_data(model, rows, tmp_path, "--input-type", "uint8").output
     changed = np.count_nonzero(run(model, tmp_path / "m.h", rows)[0].labels != model.predict(rows))
     assert changed > 0
     assert f"{changed} of 2,000 labels change" in output
@@ -164,9 +164,18 @@ def test_export_counts_the_labels_that_integer_scores_change(tmp_path):
 
 
 def test_export_says_when_the_data_does_not_fit_the_input_type(tmp_path):
-    output = export_with_data(stump(Cut(0, 0.3)), [0, 0.4, 300], tmp_path, "--input-type", "uint8")
-    assert "2 values are not whole numbers from 0 to 255 (in row 2, x is 0.4)" in output
-    assert "1 of 3 labels change" in output
+    needs.tool("cc")
+    done = export_with_data(stump(Cut(0, 0.3)), [0, 0.9, 300], tmp_path, "--input-type", "uint8")
+    assert "2 values are not whole numbers from 0 to 255 (in row 2, x is 0.9)" in done.output
+    assert "0 of 3 labels change" in done.output
+
+
+def test_integer_scores_do_not_excuse_an_input_type_that_changes_a_label(tmp_path):
+    needs.tool("cc")
+    model = stump(Cut(0, 0.3))
+    done = export_with_data(model, [0, 0.4, 300], tmp_path, "--input-type", "uint8", status=1)
+    assert "uint8 inputs change the label of 1 of your 3 rows" in done.output
+    assert not (tmp_path / "m.h").exists()
 
 
 def test_export_says_when_float_inputs_change_a_float64_models_labels():

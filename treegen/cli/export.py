@@ -48,7 +48,7 @@ def command(
     check_outputs(outputs, export_options, verify=verify)
     # Your own rows turn the check on, wherever there is a file to run.
     can_run = any(target_of(path).run for path in paths)
-    verify = verify or (data is not None and can_run and export_options.get("scores") != "int")
+    verify = verify or (data is not None and can_run)
     loaded = treegen.load(model)
     rows = rows_from(loaded, data, options)
     write_outputs(
