@@ -8,7 +8,6 @@ With no arguments it does all three.
 """
 
 import multiprocessing
-import resource
 import sys
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
@@ -18,7 +17,7 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 import pandas as pd
-from timing import best_time, print_table
+from timing import best_time, best_times, peak_megabytes, print_table
 
 import treegen
 from treegen.ir import Cut, Feature, Leaves, Model, Tree
@@ -147,9 +146,9 @@ def open_session(path):
 
 
 def times_in_turn(sessions, feeds, turns):
-    """The files take turns, so that a slow spell of the machine falls on all alike."""
+    """Each runs twice in a row, the second time with its trees in the cache."""
     calls = [partial(session.run, None, feeds) for session in sessions]
-    return np.min([[best_time(call, repeats=2) for call in calls] for _ in range(turns)], axis=0)
+    return np.reshape(best_times(np.repeat(calls, 2), turns), (-1, 2)).min(axis=1)
 
 
 def run(folder):
@@ -164,7 +163,7 @@ def run(folder):
         for found in [] if "with categories" in case.name else ours:
             # The peers round thresholds to the nearest float32, which can move a rare row.
             assert np.isclose(found, theirs, atol=1e-4).all(axis=1).mean() > 0.995, case.name
-        turns = max(2, min(50, int(0.2 / times_in_turn(sessions[:1], feeds, 1)[0])))
+        turns = max(5, min(50, int(0.2 / times_in_turn(sessions[:1], feeds, 1)[0])))
         peer, *batch = times_in_turn(sessions, feeds, turns)
         first = {name: feed[:1] for name, feed in feeds.items()}
         alone, *single = times_in_turn(sessions[:3], first, 500)
@@ -203,7 +202,7 @@ def measure_scale(n_trees, opset):
         reading = best_time(lambda: treegen.load(path), repeats=2)
         assert treegen.load(path) == model
         megabytes = path.stat().st_size / 1e6
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    peak = peak_megabytes()
     return [n_trees, opset, f"{writing:.2f}", f"{reading:.2f}", f"{megabytes:.1f}", f"{peak:.0f}"]
 
 

@@ -24,7 +24,7 @@ from sklearn.compose import make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
-from timing import best_time, data_table, print_table
+from timing import best_times, data_table, print_table
 from xgboost import XGBClassifier
 
 import treegen
@@ -64,13 +64,13 @@ def speed(X, y, later, n_trees):
     for name, final in finals(n_trees).items():
         pipeline = pipeline_of(final, steps.StandardScaler()).fit(X, y)
         model = treegen.convert(pipeline)  # so that loading modules is not timed
-        whole, bare = (best_time(partial(treegen.convert, each), 2) for each in (pipeline, final))
+        whole, bare = best_times([partial(treegen.convert, each) for each in (pipeline, final)], 3)
         compiled = treegen.compile(model)
         expected = pipeline.predict_proba(later)
         np.testing.assert_allclose(compiled.predict_proba(later), expected, atol=1e-5)
-        theirs = best_time(partial(pipeline.predict_proba, later), 3)
         coded = np.ascontiguousarray(encode_rows(model.features, later))
-        ours = (best_time(partial(compiled.predict_proba, each)) for each in (coded, later))
+        calls = [partial(compiled.predict_proba, each) for each in (coded, later)]
+        theirs, *ours = best_times([partial(pipeline.predict_proba, later), *calls])
         rows.append(
             [
                 name,

@@ -10,7 +10,7 @@ from typing import Any
 
 import lightgbm
 import numpy as np
-from timing import best_time, print_table
+from timing import best_times, print_table
 
 import treegen
 from treegen.ir import evaluate
@@ -19,9 +19,9 @@ N_FEATURES = 28
 N_SINGLE_ROWS = 500  # all different, so that no branch predictor learns the path
 
 
-def seconds_a_call(predict: Callable[[Any], object], inputs: list[Any]) -> float:
-    predict(inputs[0])
-    return best_time(lambda: [predict(each) for each in inputs]) / len(inputs)
+def call_each(predict: Callable[[Any], object], inputs: list[Any]) -> None:
+    for each in inputs:
+        predict(each)
 
 
 def main() -> None:
@@ -43,19 +43,19 @@ def main() -> None:
 
     arrays = [row[None] for row in rows[:N_SINGLE_ROWS]]
     names = [feature.name for feature in model.features]
-    one_row = seconds_a_call(peer, arrays)
     work = {
-        "One row, an array": (arrays, one_row),
-        "One row, a list": ([each.tolist() for each in arrays], one_row),
+        "One row, an array": (arrays, arrays),
+        "One row, a list": ([each.tolist() for each in arrays], arrays),
         "One row, a mapping": (
             [dict(zip(names, each[0].tolist(), strict=True)) for each in arrays],
-            one_row,
+            arrays,
         ),
-        f"{len(rows):,} rows": ([rows], seconds_a_call(peer, [rows])),
+        f"{len(rows):,} rows": ([rows], [rows]),
     }
     table = []
-    for name, (inputs, theirs) in work.items():
-        ours = seconds_a_call(model.predict, inputs)
+    for name, (inputs, as_arrays) in work.items():
+        calls = [partial(call_each, model.predict, inputs), partial(call_each, peer, as_arrays)]
+        ours, theirs = np.divide(best_times(calls, 7), len(inputs))
         table.append([name, f"{ours * 1e6:,.0f}", f"{theirs * 1e6:,.0f}", f"{theirs / ours:.2f}x"])
     print(f"{options.trees} trees of 31 leaves, {N_FEATURES} features. LightGBM gets arrays.")
     print_table(["Work", "treegen, µs", "LightGBM, µs", "Speed-up"], table)

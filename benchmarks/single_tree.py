@@ -14,7 +14,7 @@ import onnxruntime
 from skl2onnx import to_onnx
 from sklearn.datasets import make_classification
 from sklearn.tree import DecisionTreeClassifier
-from timing import best_time, print_table
+from timing import best_times, print_table
 
 import treegen
 from treegen.toolchain import find_compiler
@@ -76,11 +76,11 @@ def main() -> None:
         styles = ("nodes", "branches", "fast")
         ours = {f"`{style}`": compiled(model, style, rows, Path(folder)) for style in styles}
         expected = fitted.predict_proba(rows)
-        seconds = {}
-        for name, scorer in (peers | ours).items():
+        scorers = peers | ours
+        for name, scorer in scorers.items():
             # onnxruntime's probabilities are float32.
             np.testing.assert_allclose(scorer(), expected, atol=1e-6 if name in peers else 1e-15)
-            seconds[name] = best_time(scorer, repeats=15)
+        seconds = dict(zip(scorers, best_times(scorers.values(), 100), strict=True))
     best_peer = min(seconds[name] for name in peers)
     print(f"{fitted.get_n_leaves()} leaves, {N_ROWS:,} rows of 28 floats")
     print_table(

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from timing import best_time, print_table
+from timing import best_times, print_table
 
 import treegen
 from treegen.tables.training import read_dataset
@@ -59,8 +59,7 @@ def beside_pandas(name: str, path: Path) -> list[str]:
     dataset = read_dataset(path)
     for ours, theirs in zip([*dataset.columns, dataset.answers], by_pandas(path), strict=True):
         np.testing.assert_array_equal(ours, theirs)
-    seconds = best_time(lambda: read_dataset(path), 5)
-    peer = best_time(lambda: pd.read_csv(path), 5)
+    seconds, peer = best_times([lambda: read_dataset(path), lambda: pd.read_csv(path)], 10)
     return [name, f"{seconds:.3f} s", f"{peer:.3f} s", f"{seconds / peer:.1f}x"]
 
 
@@ -76,7 +75,7 @@ def in_own_process(code: str, *arguments: object) -> tuple[float, float]:
     command = [sys.executable, "-c", REPORT_PEAK + code, *map(os.fspath, arguments)]
     start = time.perf_counter()
     done = subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=True)
-    return time.perf_counter() - start, int(done.stderr) / 1024
+    return time.perf_counter() - start, int(done.stderr.split()[-1]) / 1024
 
 
 def main() -> None:
@@ -90,6 +89,7 @@ def main() -> None:
         usual = paths["6 numbers, 8 texts"]
         larger, model = ten_times(usual), Path(folder, "model.tree")
         treegen.export(treegen.train(usual, max_depth=10), model)
+        treegen.load(model).predict(pd.read_csv(usual))  # so that compiling is not timed
         rows = []
         for name, job in {"reading": [READ], "predict": [PREDICT, "predict", model]}.items():
             figures = [in_own_process(*job, path) for path in (usual, larger)]

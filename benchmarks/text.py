@@ -4,7 +4,6 @@ python benchmarks/text.py [LEAVES ...]
 """
 
 import multiprocessing
-import resource
 import subprocess
 import sys
 import tempfile
@@ -12,7 +11,7 @@ import time
 from pathlib import Path
 
 import numpy as np
-from timing import best_time, print_table
+from timing import best_times, peak_megabytes, print_table
 
 import treegen
 from treegen.ir import Feature, Leaves, Model, Tree
@@ -51,7 +50,7 @@ def start_up(path):
         "treegen check": lambda: run("-m", "treegen", "check", path),
         "treegen fmt": lambda: (path.write_text(untidy), run("-m", "treegen", "fmt", path)),
     }
-    times = {name: best_time(action, 7) for name, action in commands.items()}
+    times = dict(zip(commands, best_times(commands.values(), 7), strict=True))
     print_table(
         [f"On {len(untidy.splitlines())} lines", "ms", "x importing numpy"],
         [
@@ -70,7 +69,7 @@ def load(path, n_leaves):
     start = time.perf_counter()
     model = treegen.load(path)
     took = time.perf_counter() - start
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3
+    peak = peak_megabytes()
     assert model == classifier(n_leaves)
     lines, size = path.read_bytes().count(b"\n"), path.stat().st_size / 1e6
     return [f"{lines:,}", f"{size:.1f}", f"{took:.2f}", f"{lines / took:,.0f}", f"{peak:.0f}"]
@@ -98,11 +97,11 @@ def beside_lightgbm(path, n_trees=400):
     booster.save_model(own)
     treegen.export(model, path)
     assert treegen.load(path) == model
-    times = {
-        "LightGBM, its own text": best_time(lambda: lightgbm.Booster(model_file=own), 7),
-        "treegen, the .tree file": best_time(lambda: treegen.load(path), 7),
-    }
-    n_lines, peer = path.read_bytes().count(b"\n"), times["LightGBM, its own text"]
+    peer, ours = best_times(
+        [lambda: lightgbm.Booster(model_file=own), lambda: treegen.load(path)], 15
+    )
+    times = {"LightGBM, its own text": peer, "treegen, the .tree file": ours}
+    n_lines = path.read_bytes().count(b"\n")
     print_table(
         [f"Loading {n_trees} trees, {n_lines:,} lines", "ms", "x LightGBM's time"],
         [[name, f"{took * 1e3:.1f}", f"{took / peer:.1f}"] for name, took in times.items()],

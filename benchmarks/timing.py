@@ -1,9 +1,9 @@
-"""What the benchmarks share: a clock, the data folder and a table."""
+"""What the benchmarks share: a clock, peak memory, the data folder and a table."""
 
 import os
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 
 
@@ -15,6 +15,17 @@ def best_time(action: Callable[[], object], repeats: int = 5) -> float:
         action()
         times.append(time.perf_counter() - start)
     return min(times)
+
+
+def best_times(actions: Collection[Callable[[], object]], turns: int = 5) -> list[float]:
+    """The actions take turns, so that a slow spell of the machine falls on all alike."""
+    rounds = [[best_time(action, repeats=1) for action in actions] for _ in range(turns)]
+    return [min(times) for times in zip(*rounds, strict=True)]
+
+
+def peak_megabytes() -> float:
+    """Of this process, on Linux. The figure of getrusage starts at the size of its parent."""
+    return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
 
 
 def data_table(name: str) -> Path:

@@ -17,7 +17,7 @@ import numpy as np
 import pandas as pd
 from sklearn.datasets import make_classification, make_regression
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
-from timing import best_time, data_table, print_table
+from timing import best_time, best_times, data_table, print_table
 
 import treegen
 
@@ -45,7 +45,7 @@ def made_up(task, rows, columns=28):
     return pd.DataFrame(X.astype(np.float32)).add_prefix("x"), y
 
 
-def race(name, X, y, task, repeats=1):
+def race(name, X, y, task, turns=3):
     """Unlimited depth, from the frame to the model."""
     frame = X.assign(y=y)
     peer = (DecisionTreeRegressor if task == "regression" else DecisionTreeClassifier)(
@@ -53,11 +53,8 @@ def race(name, X, y, task, repeats=1):
     )
     model = treegen.train(frame, task=task, threads=1)
     assert model == treegen.train(frame, task=task, threads=2)
-    one, two = (
-        best_time(lambda n=n: treegen.train(frame, task=task, threads=n), max(3, repeats))
-        for n in (1, 2)
-    )
-    theirs = best_time(lambda: peer.fit(X, y), repeats)
+    ours = [lambda n=n: treegen.train(frame, task=task, threads=n) for n in (1, 2)]
+    theirs, one, two = best_times([lambda: peer.fit(X, y), *ours], turns)
     # Small nodes tie, and the two break ties differently, so only the sizes are close.
     assert abs(len(model.trees[0].leaves) / peer.get_n_leaves() - 1) < 0.1
     assert (model.predict(X) == y).all()
@@ -80,8 +77,8 @@ def shapes():
     wide = made_up("classification", 500, 5000)
     print_races(
         [
-            race("letter: 20,000 x 16, 26 classes", letter, labels, "classification", 5),
-            race("500 x 5,000", *wide, "classification", 3),
+            race("letter: 20,000 x 16, 26 classes", letter, labels, "classification", 20),
+            race("500 x 5,000", *wide, "classification"),
         ]
     )
 
@@ -163,7 +160,7 @@ def predict():
         peer = kind(max_depth=depth, random_state=0).fit(X[:30_000], y[:30_000])
         model = treegen.convert(peer)
         assert np.array_equal(model.predict(X), peer.predict(X))
-        theirs, ours = (best_time(lambda m=m, X=X: m.predict(X), 3) for m in (peer, model))
+        theirs, ours = best_times([lambda m=m, X=X: m.predict(X) for m in (peer, model)])
         times = [f"{seconds * 1000:.0f}" for seconds in (theirs, ours)]
         rows.append([f"{task}, depth {peer.get_depth()}", *times, f"{theirs / ours:.1f}x"])
     print_table(["predict, 1,000,000 rows", "scikit-learn, ms", "treegen, ms", "ratio"], rows)
