@@ -60,6 +60,28 @@ def test_both_ways_of_splitting_agree(monkeypatch, expected):
     assert sum(map(bool, in_bulk)) > len(files)
 
 
+@pytest.mark.parametrize("n_rows", [20, 20_000])
+@pytest.mark.parametrize(
+    ("end", "inside", "encoding", "bad"),
+    [
+        ("\n", "\n", "utf-16", b"\x00\xd8a\x00"),  # one of the bytes of 上 is that of LF
+        ("\r", "\n", "utf-8", b"\xff1,2,3\r"),
+        ("\n", "\r", "utf-8", b"\xff1,2,3\n"),
+        ("\r\n", "\n", "utf-8-sig", b"1,2,\xff\r\n"),
+        ("\r", "\r", "utf-8", b"\xe4\xb8"),  # half a character ends the file
+    ],
+)
+def test_a_byte_that_is_not_text_has_its_own_line(n_rows, end, inside, encoding, bad):
+    text = end.join(["x,y,z", *["1,上,3"] * n_rows, f'1,"a{inside}b",3', ""])
+    assert outcome(text.encode(encoding) + bad, ()).startswith(f"t:{n_rows + 4}: this is not ")
+
+
+def test_a_byte_that_is_not_text_hides_no_fault_above_it():
+    rows = b"1,2,3\n" * 5000
+    content = b"x,y,z\n" + rows + b"1,2\n" + rows + b"\xff,2,3\n"
+    assert outcome(content, ()).startswith("t:5002: this row has 2 cells")
+
+
 def test_reading_a_text_file_does_not_load_pandas(saved):
     header, body = (EXAMPLES / "credit_g.csv").read_text().split("\n", 1)
     code = (

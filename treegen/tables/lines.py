@@ -4,6 +4,7 @@ import codecs
 import io
 from collections import deque
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import BinaryIO
 
 from treegen.errors import TreegenError
@@ -24,6 +25,7 @@ class Lines(Iterator[str]):
         self._encoding = encoding or ("UTF-16" if is_marked else "UTF-8")
         self._decoder = codecs.getincrementaldecoder(self._encoding)()
         self._unfinished = ""
+        self._met_bad_byte = False
 
     def __next__(self) -> str:
         if not self.waiting:
@@ -49,10 +51,11 @@ class Lines(Iterator[str]):
     def piece(self, size: int) -> str:
         """Whole lines of about `size` bytes, or "" at the end. None may be waiting.
 
-        The caller either adds their count to `number` or puts them back.
+        The caller either adds their count to `number` or puts them back. The lines before a
+        byte that cannot be decoded come first, so `number` is then that byte's line.
         """
         parts, length = [self._unfinished], len(self._unfinished)
-        while data := self._start + self._stream.read(size):
+        while not self._met_bad_byte and (data := self._start + self._stream.read(size)):
             self._start = b""
             text = self._decoded(data)
             end = 1 + text.rfind("\n")
@@ -64,20 +67,30 @@ class Lines(Iterator[str]):
             length += len(text)
             self._check_length(length)
         self._unfinished = ""
-        return "".join([*parts, self._decoded(b"")])
+        rest = "".join(parts if self._met_bad_byte else [*parts, self._decoded(b"")])
+        if not self._met_bad_byte:
+            return rest
+        if end := 1 + max(rest.rfind("\n"), rest.rfind("\r")):
+            return rest[:end]
+        raise TreegenError(
+            f"{self.origin}:{self.number}: this is not {self._encoding} text. {_ADVICE}"
+        )
 
     def put_back(self, piece: str) -> None:
         self.waiting.extend(io.StringIO(piece, newline=""))
 
     def _decoded(self, data: bytes) -> str:
+        """The text up to the first byte that cannot be decoded."""
+        state = self._decoder.getstate()
         try:
             return self._decoder.decode(data, final=not data)
         except UnicodeError as error:
-            good = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
-            number = self.number + (good.count(b"\n") or good.count(b"\r"))
-            raise TreegenError(
-                f"{self.origin}:{number}: this is not {self._encoding} text. {_ADVICE}"
-            ) from None
+            self._met_bad_byte = True
+            if isinstance(error, UnicodeDecodeError):
+                self._decoder.setstate(state)
+                with suppress(UnicodeError):  # UTF-16 may lack its mark too
+                    return self._decoder.decode(data[: error.start - len(error.object)])
+            return ""
 
     def _check_length(self, length: int) -> None:
         check_limit(length, MAX_TABLE_LINE, f"{self.origin}:{self.number}: the length of the line")
