@@ -1,5 +1,7 @@
 """A column of numbers has one reading, whatever else its file holds; where it has two, we ask."""
 
+import warnings
+
 import numpy as np
 import pytest
 
@@ -102,3 +104,23 @@ def test_numbers_in_bulk_are_those_of_float(saved):
 def test_what_only_other_parsers_take_is_no_number(prices_in, cell):
     with pytest.raises(TreegenError, match=r"t\.csv:4:2: .* is not a number"):
         prices_in(table(",", ["1.5", "2.5", cell], 1))
+
+
+@pytest.mark.parametrize(
+    ("marker", "form", "values"),
+    [
+        ("$0", "${}", [1, 2]),
+        ("-$999", "${}", [1, 2]),
+        ("0 €", "{} €", [1, 2]),
+        ("€0", "${}", [1, 2]),
+        ("0%", "{}%", [0.01, 0.02]),
+        ("-999%", "{}%", [0.01, 0.02]),
+    ],
+)
+def test_a_marker_of_missing_may_have_a_currency_or_a_percent_sign(saved, marker, form, values):
+    warnings.filterwarnings("ignore", ".*holds percentages")
+    cells = [marker, *(form.format(1 + row % 7) for row in range(21))]
+    path = saved("price,y\n" + "".join(f"{cell},{'ab'[cell == marker]}\n" for cell in cells))
+    model = treegen.train(path, na=marker)
+    for prices in (read_dataset(path, na=marker).columns[0], read_rows(model, path).rows[:, 0]):
+        np.testing.assert_array_equal(prices[:3], [np.nan, *values])

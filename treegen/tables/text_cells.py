@@ -19,7 +19,7 @@ from treegen.tables.categories import Categories, is_whole, relabelled
 from treegen.tables.codes import first_part_code, first_version
 from treegen.tables.numerals import Evidence, Notation, PlainNumbers, plain_numbers, split_currency
 from treegen.tables.options import Reading
-from treegen.tables.text_columns import FIRST_CELLS, Texts, factorize, rows_led_by_zero
+from treegen.tables.text_columns import FIRST_CELLS, Texts, factorize, rows_led_by_zero, taken
 
 _PERCENTAGE = re.compile(r"[-+−]?(?:\d+|\d*[.,]\d+)\s?%")
 _PART_CODE = re.compile(r"\d+[eE]\d+")
@@ -156,7 +156,8 @@ class TextCells:
     @cached_property
     def _numerals(self) -> list[str]:
         """The text of each code, without the currency if the column has just one."""
-        pairs = [split_currency(text) for text in self._distinct]
+        missing = self.reading.missing  # a marker such as $0 stays whole
+        pairs = [(text, "") if text in missing else split_currency(text) for text in self._distinct]
         self.evidence.currencies.update(currency for _, currency in pairs if currency)
         return [text for text, _ in pairs] if len(self.evidence.currencies) == 1 else self._distinct
 
@@ -195,7 +196,9 @@ class TextCells:
         cells = [text for text in self._distinct if text not in (*self.reading.missing, "0")]
         if not cells or not all(_PERCENTAGE.fullmatch(text) for text in cells):
             return None
-        bare = replace(self, column=pc.replace_substring(self.column, "%", ""))
+        missing = self.reading.missing  # a marker such as 0% would be none without its sign
+        texts = ["" if text in missing else text.replace("%", "") for text in self._distinct]
+        bare = replace(self, column=taken(texts, self._codes))
         distinct, of_row = np.unique(bare.numbers(), return_inverse=True)
         fractions = np.array([float(Decimal(repr(each)) / 100) for each in distinct.tolist()])
         if not self.evidence.has_percentages:
