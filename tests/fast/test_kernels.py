@@ -4,6 +4,7 @@ import platform
 import re
 import subprocess
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -27,7 +28,6 @@ INSTRUCTION_SETS = {
     "plain": ("-DTREEGEN_PLAIN", "__GNUC__"),
     "sse2": ("-DTREEGEN_NO_DISPATCH", "__SSE2__"),
     "avx2": ("-mavx2", "__AVX2__"),
-    "avx512": ("-mavx512bw", "__AVX512BW__"),
 }
 SWEPT = ("small_trees", "small_trees_with_sets", "mixed_trees")
 
@@ -83,6 +83,21 @@ def test_each_instruction_set_under_sanitizers(cases, name):
     if macro not in native_macros():
         pytest.skip(f"this CPU has no {name}")
     check([cases[each] for each in SWEPT], "g++", [flag, *SANITIZERS])
+
+
+@pytest.mark.thorough
+def test_avx512(cases, tmp_path):
+    """On the CPU if it can, and otherwise with SIMDe's portable intrinsics."""
+    if "__AVX512BW__" in native_macros():
+        check([cases[name] for name in SWEPT], "g++", ["-mavx512bw", *SANITIZERS])
+        return
+    if not Path("/usr/include/simde").exists():
+        needs.absent("this CPU has no AVX-512, and SIMDe is not installed")
+    swept = exported(tmp_path, {name: cases[name][0] for name in SWEPT}, 700).values()
+    for _, header, _ in swept:
+        header.write_text(re.sub(r'__attribute__\(\(target\(".*"\)\)\)', "", header.read_text()))
+    emulation = needs.ROOT / "tests/support/emulated_avx512"
+    check(swept, "g++", ["-O1", "-Wno-psabi", f"-isystem{emulation}"])
 
 
 @pytest.mark.thorough
