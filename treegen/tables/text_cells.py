@@ -19,7 +19,7 @@ from treegen.tables.categories import Categories, is_whole, relabelled
 from treegen.tables.codes import first_part_code, first_version
 from treegen.tables.numerals import Evidence, Notation, PlainNumbers, plain_numbers, split_currency
 from treegen.tables.options import Reading
-from treegen.tables.text_columns import FIRST_CELLS, Texts, factorize, rows_led_by_zero, taken
+from treegen.tables.text_columns import FIRST_CELLS, Texts, factorize, rows_led_by_zero, texts_of
 
 _PERCENTAGE = re.compile(r"[-+−]?(?:\d+|\d*[.,]\d+)\s?%")
 _PART_CODE = re.compile(r"\d+[eE]\d+")
@@ -198,17 +198,17 @@ class TextCells:
             return None
         missing = self.reading.missing  # a marker such as 0% would be none without its sign
         texts = ["" if text in missing else text.replace("%", "") for text in self._distinct]
-        bare = replace(self, column=taken(texts, self._codes))
-        distinct, of_row = np.unique(bare.numbers(), return_inverse=True)
-        fractions = np.array([float(Decimal(repr(each)) / 100) for each in distinct.tolist()])
+        _, first_rows = np.unique(self._codes, return_index=True)
+        numbers = replace(self, column=texts_of(texts), lines=self.lines[first_rows]).numbers()
+        fractions = np.array([float(Decimal(repr(each)) / 100) for each in numbers.tolist()])
         if not self.evidence.has_percentages:
             self.evidence.has_percentages = True
-            row = self._first_row_of(self._distinct.index(cells[0]))
+            code = self._distinct.index(cells[0])
             warn(
-                f"{self.place(row)}: column {shown(self.name)} holds percentages, so "
-                f"{shown(cells[0])} is the number {fractions[of_row[row]]:g}"
+                f"{self.place(first_rows[code])}: column {shown(self.name)} holds percentages, so "
+                f"{shown(cells[0])} is the number {fractions[code]:g}"
             )
-        return fractions[of_row]
+        return fractions[self._codes]
 
     @cached_property
     def _plain(self) -> PlainNumbers | None:

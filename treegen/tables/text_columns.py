@@ -156,11 +156,5 @@ def factorize(column: Texts) -> tuple[list[str], Ints]:
     return distinct, np.concatenate([np.empty(0, np.int32), *codes])
 
 
-def taken(texts: Sequence[str], codes: Ints) -> Texts:
-    """The opposite of `factorize`."""
-    positions = pa.Array.from_buffers(pa.int32(), len(codes), [None, pa.py_buffer(codes)])
-    return texts_of(texts).take(positions)
-
-
 def _view(chunk: Any, dtype: DTypeLike) -> NDArray[Any]:
     return np.frombuffer(chunk.buffers()[1], dtype, chunk.offset + len(chunk))[chunk.offset :]
