@@ -8,7 +8,6 @@ The peer is Treelite, reading the same file or object.
 """
 
 import pickle
-import resource
 import sys
 import tempfile
 import time
@@ -19,7 +18,7 @@ from pathlib import Path
 
 import numpy as np
 import platformdirs
-from timing import best_time, print_table
+from timing import best_time, peak_megabytes, print_table
 
 import treegen
 
@@ -73,7 +72,7 @@ def measure(name, peer):
     steps(few)  # so that loading modules is not timed
     seconds_for_few = steps(few)[1]
     model, seconds_for_many = steps(many)
-    megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    megabytes = peak_megabytes()
     return seconds_for_few, seconds_for_many, treelite_seconds(peer, many, model), megabytes
 
 

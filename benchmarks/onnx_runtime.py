@@ -148,7 +148,7 @@ def open_session(path):
 def times_in_turn(sessions, feeds, turns):
     """Each runs twice in a row, the second time with its trees in the cache."""
     calls = [partial(session.run, None, feeds) for session in sessions]
-    return np.reshape(best_times(np.repeat(calls, 2), turns), (-1, 2)).min(axis=1)
+    return best_times(calls, turns, repeats=2)
 
 
 def run(folder):

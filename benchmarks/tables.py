@@ -17,11 +17,11 @@ from timing import best_times, print_table
 import treegen
 from treegen.tables.training import read_dataset
 
+FOLDER = Path(__file__).parent  # where a child process finds `timing`
 READ = "import sys, treegen.tables.training as t; t.read_dataset(sys.argv[1])"
-# The kernel's own figure; that of getrusage starts at the size of the process that forked.
 REPORT_PEAK = (
-    "import atexit, re, sys; atexit.register(lambda: print("
-    "re.search(r'VmHWM:\\s*(\\d+)', open('/proc/self/status').read())[1], file=sys.stderr)); "
+    "import atexit, sys, timing; "
+    "atexit.register(lambda: print(timing.peak_megabytes(), file=sys.stderr)); "
 )
 PREDICT = "from treegen.cli.main import main; main()"
 
@@ -74,8 +74,10 @@ def in_own_process(code: str, *arguments: object) -> tuple[float, float]:
     """Seconds and peak megabytes, with Python's start."""
     command = [sys.executable, "-c", REPORT_PEAK + code, *map(os.fspath, arguments)]
     start = time.perf_counter()
-    done = subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=True)
-    return time.perf_counter() - start, int(done.stderr.split()[-1]) / 1024
+    done = subprocess.run(
+        command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=True, cwd=FOLDER
+    )
+    return time.perf_counter() - start, float(done.stderr)
 
 
 def main() -> None:
@@ -89,7 +91,8 @@ def main() -> None:
         usual = paths["6 numbers, 8 texts"]
         larger, model = ten_times(usual), Path(folder, "model.tree")
         treegen.export(treegen.train(usual, max_depth=10), model)
-        treegen.load(model).predict(pd.read_csv(usual))  # so that compiling is not timed
+        warm_up = [sys.executable, "-c", PREDICT, "predict", model, larger]
+        subprocess.run(warm_up, capture_output=True, check=True)  # so that compiling is not timed
         rows = []
         for name, job in {"reading": [READ], "predict": [PREDICT, "predict", model]}.items():
             figures = [in_own_process(*job, path) for path in (usual, larger)]

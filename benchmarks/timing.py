@@ -17,9 +17,11 @@ def best_time(action: Callable[[], object], repeats: int = 5) -> float:
     return min(times)
 
 
-def best_times(actions: Collection[Callable[[], object]], turns: int = 5) -> list[float]:
+def best_times(
+    actions: Collection[Callable[[], object]], turns: int = 5, repeats: int = 1
+) -> list[float]:
     """The actions take turns, so that a slow spell of the machine falls on all alike."""
-    rounds = [[best_time(action, repeats=1) for action in actions] for _ in range(turns)]
+    rounds = [[best_time(action, repeats) for action in actions] for _ in range(turns)]
     return [min(times) for times in zip(*rounds, strict=True)]
 
 

@@ -27,12 +27,12 @@ sys.path.insert(0, str(ROOT / "tests"))
 # Runs in a process of its own, so that the peak is that of one training. Linux only.
 MEASURE_MEMORY = """
 import sys, time, numpy, pandas, treegen
-def peak(): return open("/proc/self/status").read().split("VmHWM:")[1].split()[0]
+from timing import peak_megabytes
 frame = pandas.DataFrame(numpy.load(sys.argv[1]), copy=False).assign(y=numpy.load(sys.argv[2]))
 treegen.train(frame[:1000])
-before, start = peak(), time.perf_counter()
+before, start = peak_megabytes(), time.perf_counter()
 treegen.train(frame, threads=1)
-print(time.perf_counter() - start, before, peak())
+print(time.perf_counter() - start, before, peak_megabytes())
 """
 
 
@@ -126,8 +126,10 @@ def time_and_peak(X, y):
         paths = [Path(folder, name) for name in ("X.npy", "y.npy")]
         np.save(paths[0], X.to_numpy())
         np.save(paths[1], y)
-        said = subprocess.check_output([sys.executable, "-c", MEASURE_MEMORY, *paths]).split()
-    return float(said[0]), int(said[1]) * 1024, int(said[2]) * 1024
+        command = [sys.executable, "-c", MEASURE_MEMORY, *paths]
+        said = subprocess.check_output(command, cwd=ROOT / "benchmarks")
+    seconds, before, peak = map(float, said.split())
+    return seconds, before * 2**20, peak * 2**20
 
 
 def categories():
